@@ -1,0 +1,78 @@
+"""What `check` finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from skillyard.model.document import Edit, Location
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    HINT = "hint"
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """What one target does about a fault."""
+
+    target: str
+    text: str
+    """Follows the target's name, as in "does not load the skill"."""
+    harmful: bool = True
+    """The target loses or corrupts something, which makes the fault an error."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    edits: tuple[Edit, ...]
+    safe: bool = False
+    """The edits keep what the author meant, and grant nothing new."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Diagnostic:
+    rule: str
+    severity: Severity
+    message: str
+    location: Location
+    targets: tuple[str, ...]
+    remedy: str
+    effects: tuple[Effect, ...] = ()
+    fix: Fix | None = None
+
+    @property
+    def consequences(self) -> list[tuple[tuple[str, ...], str]]:
+        """Each distinct effect with the targets that share it, the harmful ones first."""
+        grouped: dict[str, list[str]] = {}
+        for effect in sorted(self.effects, key=lambda effect: not effect.harmful):
+            grouped.setdefault(effect.text, []).append(effect.target)
+        return [(tuple(targets), text) for text, targets in grouped.items()]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What fixing does to one file. `before` is None for a file that it creates."""
+
+    path: Path
+    before: bytes | None
+    after: bytes
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckResult:
+    diagnostics: tuple[Diagnostic, ...]
+    skills: int
+    suppressed: int = 0
+    """Findings hidden by a comment in the file."""
+    strict: bool = False
+
+    def count(self, severity: Severity) -> int:
+        return sum(diagnostic.severity is severity for diagnostic in self.diagnostics)
+
+    @property
+    def passed(self) -> bool:
+        return not (self.count(Severity.ERROR) or (self.strict and self.count(Severity.WARNING)))

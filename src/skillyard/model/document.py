@@ -1,0 +1,145 @@
+"""A file's content, and places in it."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+BOM = "\ufeff"
+_EXCERPT_BEFORE, _EXCERPT_AFTER = 70, 110
+
+
+class Obstacle(Enum):
+    """Why a file or folder was not read."""
+
+    MISSING = auto()
+    UNREADABLE = auto()
+    TOO_LARGE = auto()
+    OUTSIDE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    obstacle: Obstacle
+    reason: str
+    """Completes "the file ...", as in "is a FIFO, not a regular file"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """The bytes of one file, or the reason that there are none."""
+
+    path: Path
+    data: bytes = b""
+    unread: Unread | None = None
+    views: dict[object, Any] = field(default_factory=dict, repr=False)
+    """What readers made of these bytes, so that none of them parses twice."""
+
+    @cached_property
+    def text(self) -> str:
+        """The content as most clients decode it. A byte-order mark and CRLF stay in."""
+        return self.data.decode("utf-8", "replace")
+
+    @cached_property
+    def first_bad_byte(self) -> int | None:
+        """The offset in `data` at which it stops being UTF-8."""
+        try:
+            self.data.decode("utf-8")
+        except UnicodeDecodeError as error:
+            return error.start
+        return None
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    @property
+    def newline(self) -> str:
+        first = self.text.find("\n")
+        return "\r\n" if first > 0 and self.text[first - 1] == "\r" else "\n"
+
+    def span(self, start: int = 0, end: int | None = None) -> Span:
+        return Span(self, start, start if end is None else end)
+
+    def line_at(self, offset: int) -> Span:
+        """The line that holds `offset`, without its line end."""
+        number = bisect_right(self.line_starts, offset)
+        start = self.line_starts[number - 1]
+        end = self.line_starts[number] - 1 if number < len(self.line_starts) else len(self.text)
+        return Span(self, start, end - 1 if end > start and self.text[end - 1] == "\r" else end)
+
+    def edited(self, edits: Iterable[Edit]) -> Document:
+        """A copy with `edits` applied. They must not overlap."""
+        pieces, position = [], 0
+        for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+            pieces += [self.text[position : edit.start], edit.text]
+            position = edit.end
+        pieces.append(self.text[position:])
+        return Document(self.path, "".join(pieces).encode("utf-8", "replace"))
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Replaces the characters from `start` up to `end` with `text`."""
+
+    path: Path
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A span without its document. Lines and columns count characters from 1."""
+
+    path: Path
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    excerpt: tuple[str, str, str]
+    """The first line's text before, inside and after the span, clipped when it is long."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A range of characters in a document."""
+
+    document: Document
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.document.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return bisect_right(self.document.line_starts, self.start)
+
+    def replace(self, text: str) -> Edit:
+        return Edit(self.document.path, self.start, self.end, text)
+
+    def locate(self) -> Location:
+        text, line = self.document.text, self.document.line_at(self.start)
+        first = max(line.start + text.startswith(BOM, line.start), self.start - _EXCERPT_BEFORE)
+        last = min(line.end, self.start + _EXCERPT_AFTER)
+        marked_end = min(self.end, last)
+        excerpt = (
+            ("..." if first > line.start + 1 else "") + text[first : self.start],
+            text[max(first, self.start) : marked_end],
+            text[max(first, marked_end) : last] + ("..." if last < line.end else ""),
+        )
+        return Location(self.document.path, *self._position(self.start), *self._position(self.end), excerpt)
+
+    def _position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self.document.line_starts, offset)
+        # Editors give a byte-order mark no column.
+        hidden = line == 1 and offset > 0 and self.document.text.startswith(BOM)
+        return line, offset - self.document.line_starts[line - 1] + 1 - hidden

@@ -1,0 +1,78 @@
+"""What a client shows its model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Absence(StrEnum):
+    """The kinds of reason for which a skill is not in a listing."""
+
+    UNDISCOVERED = "undiscovered"
+    FAILED = "failed"
+    PLUGIN_FAILED = "plugin-failed"
+    HIDDEN = "hidden"
+    SHADOWED = "shadowed"
+    OVERFLOW = "overflow"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listed:
+    name: str
+    description: str | None
+    """None when only the name is sent."""
+    path: Path
+    alias: str | None = None
+    cut: str = ""
+    """The part of the description that the model does not get."""
+    starved: bool = False
+    """The cut comes from the listing's budget, not from a limit on one entry."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unlisted:
+    path: Path
+    absence: Absence
+    reason: str
+    winner: Path | None = None
+    """For a shadowed skill, the file that is listed in its place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    limit: int
+    used: int
+    unit: str
+    wanted: int
+    """What the listing would take with nothing dropped or cut."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listing:
+    client: str
+    version: str
+    text: str
+    """The entries as the model receives them, with a placeholder for each built-in description."""
+    listed: tuple[Listed, ...]
+    unlisted: tuple[Unlisted, ...]
+    budget: Budget | None = None
+    notes: tuple[str, ...] = ()
+    links: tuple[tuple[Path, Path], ...] = ()
+    """Each symbolic link that the client follows to a skill, with its target."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Activation:
+    """The text that a client gives its model when a skill is chosen."""
+
+    client: str
+    version: str
+    name: str
+    path: Path
+    text: str | None
+    """None when the client cannot activate the skill; `notes` says why."""
+    commands: tuple[str, ...] = ()
+    """Shell commands that the client runs while it loads the skill."""
+    notes: tuple[str, ...] = ()

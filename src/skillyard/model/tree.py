@@ -1,0 +1,119 @@
+"""What a folder tree holds: skills, and the projects and plugins that group them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from skillyard.model.document import Document, Unread
+
+SKILL_FILE = "SKILL.md"
+
+
+class Kind(StrEnum):
+    PROJECT = "project"
+    """Skills installed under the folders that clients read, such as `.claude/skills`."""
+    PLUGIN = "plugin"
+    BARE = "bare"
+    """Skills that lie side by side and are not installed anywhere yet."""
+
+
+class ManifestFormat(StrEnum):
+    """Each value is the manifest's path inside a plugin."""
+
+    CLAUDE = ".claude-plugin/plugin.json"
+    CODEX = ".codex-plugin/plugin.json"
+    CURSOR = ".cursor-plugin/plugin.json"
+    AGENT_PLUGINS = "plugin.json"
+    GEMINI = "gemini-extension.json"
+
+
+@dataclass(frozen=True, slots=True)
+class SyntaxFault:
+    message: str
+    offset: int
+
+
+@dataclass(frozen=True, slots=True)
+class JsonFile:
+    document: Document
+    value: Any = None
+    fault: SyntaxFault | None = None
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        """The top-level object; empty when the file holds anything else."""
+        return self.value if isinstance(self.value, dict) else {}
+
+
+@dataclass(frozen=True, slots=True)
+class MarketplaceEntry:
+    marketplace: JsonFile
+    root: Path
+    """The folder that the marketplace's relative sources start from."""
+    index: int
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        entry: Mapping[str, Any] = self.marketplace.fields["plugins"][self.index]
+        return entry
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    root: Path
+    manifests: Mapping[ManifestFormat, JsonFile]
+    entry: MarketplaceEntry | None = None
+    """The Claude marketplace entry that offers the plugin. It can stand in for a manifest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    path: Path
+    """The `SKILL.md`."""
+    files: tuple[str, ...] = ()
+    """Its files, relative to its folder. Those of a skill inside it belong to that skill."""
+    outer: Path | None = None
+    """The `SKILL.md` of the skill whose folder holds this one."""
+    installed_in: str | None = None
+    """The client folder that holds it, such as `.claude/skills`."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+@dataclass(frozen=True, slots=True)
+class NearMiss:
+    """A file that was meant as a skill, under a name that no client reads."""
+
+    path: Path
+    should_be: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A link or folder that may hold skills or their files, and that was not read."""
+
+    path: Path
+    unread: Unread
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bundle:
+    """Skills that a client would list together. It is the unit of checking."""
+
+    kind: Kind
+    root: Path
+    skills: tuple[Skill, ...] = ()
+    plugins: tuple[Plugin, ...] = ()
+    """More than one when marketplace entries carve several plugins out of one folder."""
+    client_folders: tuple[str, ...] = ()
+    """Those that a project has, such as `.claude/skills`."""
+    near_misses: tuple[NearMiss, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    partial: bool = False
+    """Only a path inside the bundle was given, so the rest of it is unknown."""
