@@ -1,0 +1,31 @@
+"""JSON files, with positions on request."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from skillyard.model.document import BOM, Document
+from skillyard.model.tree import JsonFile, SyntaxFault
+
+_STRING_OR_EXTRA = re.compile(
+    r'"(?:[^"\\\n]|\\.)*+"?|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=(?:\s|//[^\n]*+)*+[\]}]))',
+)
+
+
+def read_json(document: Document, *, comments: bool = False) -> JsonFile:
+    """Parse a file. `comments` also admits the comments and trailing commas of JSONC."""
+    if document.unread:
+        return JsonFile(document)
+    # Blanks take the place of what is skipped, so that positions stay true.
+    text = " " + document.text[1:] if document.text.startswith(BOM) else document.text
+    if comments:
+        text = _STRING_OR_EXTRA.sub(lambda match: " " * len(match[1]) if match[1] else match[0], text)
+    try:
+        return JsonFile(document, json.loads(text))
+    except json.JSONDecodeError as error:
+        return JsonFile(document, fault=SyntaxFault(error.msg, error.pos))
+    except RecursionError:
+        return JsonFile(document, fault=SyntaxFault("Nested too deeply", 0))
+    except ValueError:
+        return JsonFile(document, fault=SyntaxFault("A number has too many digits", 0))

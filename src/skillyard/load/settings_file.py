@@ -1,0 +1,50 @@
+"""`skillyard.toml`. A repository may be a stranger's, so nothing in this file runs code or grants anything."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+FORMAT_VERSION = 1
+
+
+class _Selection(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    targets: tuple[str, ...] = msgspec.field(default=(), name="for")
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+
+class PathTable(_Selection, frozen=True, kw_only=True):
+    match: tuple[str, ...]
+
+
+class CheckTable(_Selection, frozen=True, kw_only=True):
+    exclude: tuple[str, ...] = ()
+    strict: bool = False
+    paths: tuple[PathTable, ...] = ()
+
+
+class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: int = FORMAT_VERSION
+    check: CheckTable = CheckTable()
+
+
+def read_settings(path: Path) -> SettingsFile:
+    name, document = display_path(path), Disk([path.parent]).read(path)
+    if document.unread:
+        raise SkillyardError(f"{name} {document.unread.reason}")
+    try:
+        values = tomllib.loads(document.data.decode("utf-8-sig"))
+        if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
+            raise SkillyardError(f"{name} has format version {version}, and this release reads {FORMAT_VERSION}")
+        return msgspec.convert(values, SettingsFile)
+    except UnicodeDecodeError:
+        raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
+        raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None

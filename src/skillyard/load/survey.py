@@ -1,0 +1,241 @@
+"""The walk that sorts a tree into projects, plugins and bare skills."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
+from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored, read_gitignore
+from skillyard.load.near_miss import near_misses
+from skillyard.load.plugin import MANIFEST_MARKERS, local_entries, read_manifests, skill_folders
+from skillyard.model.document import Obstacle, Unread
+from skillyard.model.errors import SkillyardError
+from skillyard.model.tree import SKILL_FILE, Bundle, Kind, MarketplaceEntry, NearMiss, Plugin, Skill, Skipped
+
+MAX_SKILL_FILES = 20_000
+NEVER_ENTERED = frozenset({".git", ".hg", "node_modules", "__pycache__", ".skillyard"})
+_MAX_LINKS_TO_ONE_FOLDER = 8  # one for each client folder, and a bound on a maze of links
+
+
+@dataclass(frozen=True, slots=True)
+class SurveyOptions:
+    client_folders: Collection[str]
+    """Where clients look inside a project, each two parts long, such as `.claude/skills`."""
+    exclude: Sequence[Patterns] = ()
+    gitignore: bool = True
+    confined: bool = True
+    """Links that leave the given paths are reported, not followed."""
+
+
+def given_folder(path: str | Path) -> Path:
+    """The folder that a path argument stands for. A file stands for the folder that holds it."""
+    absolute = normalized(path)
+    if not os.path.lexists(absolute):
+        raise SkillyardError(f"{path} does not exist")
+    return absolute if os.path.isdir(absolute) else absolute.parent
+
+
+def survey(roots: Sequence[Path], options: SurveyOptions) -> list[Bundle]:
+    walk = _Walk(roots, options)
+    for root in sorted(set(roots)):
+        if not any(other != root and is_within(root, other) for other in roots) or str(root) not in walk.seen:
+            walk.run(root)
+    return [draft.finish() for _, draft in sorted(walk.drafts.items())]
+
+
+@dataclass(slots=True)
+class _SkillDraft:
+    skill: Skill
+    bundle: _BundleDraft
+    prefix_length: int
+    files: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _BundleDraft:
+    bundle: Bundle
+    skills: list[_SkillDraft] = field(default_factory=list)
+    near_misses: list[NearMiss] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def finish(self) -> Bundle:
+        skills = tuple(replace(draft.skill, files=tuple(draft.files)) for draft in self.skills)
+        return replace(self.bundle, skills=skills, near_misses=tuple(self.near_misses), skipped=tuple(self.skipped))
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    """What a folder inherits from the folders above it."""
+
+    gitignores: tuple[Patterns, ...] = ()
+    project: _BundleDraft | None = None
+    installed_in: str | None = None
+    plugin: _BundleDraft | None = None
+    plugin_skill_folders: frozenset[Path] = frozenset()
+    skill: _SkillDraft | None = None
+
+
+class _Walk:
+    def __init__(self, roots: Sequence[Path], options: SurveyOptions) -> None:
+        self.roots, self.options = roots, options
+        self.disk = Disk(roots if options.confined else None)
+        self.client_folders = {tuple(folder.split("/")) for folder in options.client_folders}
+        self.client_homes = {parts[0] for parts in self.client_folders}
+        self.drafts: dict[tuple[Path, Kind], _BundleDraft] = {}
+        self.offered: dict[Path, list[MarketplaceEntry]] = defaultdict(list)
+        self.links_followed: Counter[str] = Counter()
+        self.seen: set[str] = set()
+
+    def run(self, root: Path) -> None:
+        pending = [(root, self._context_above(root))]
+        while pending:
+            pending += reversed(self._visit(*pending.pop()))
+
+    def _draft(self, kind: Kind, root: Path, *, partial: bool = False) -> _BundleDraft:
+        if (root, kind) not in self.drafts:
+            self.drafts[root, kind] = _BundleDraft(Bundle(kind=kind, root=root, partial=partial))
+        return self.drafts[root, kind]
+
+    def _context_above(self, root: Path) -> _Context:
+        """A given path may lie inside a project's or a plugin's skills folder."""
+        context = _Context(inherited_gitignores(root) if self.options.gitignore else ())
+        for folder in (root, *root.parents):
+            if folder.parts[-2:] in self.client_folders:
+                return self._enter_client_folder(folder, context, partial=folder != root)
+            if folder.name == "skills" and read_manifests(self.disk, folder.parent):
+                return self._enter_plugin(folder.parent, context, partial=True)
+        return context
+
+    def _enter_client_folder(self, folder: Path, context: _Context, *, partial: bool = False) -> _Context:
+        project = self._draft(Kind.PROJECT, folder.parents[1], partial=partial)
+        name = "/".join(folder.parts[-2:])
+        project.bundle = replace(project.bundle, client_folders=tuple(sorted({*project.bundle.client_folders, name})))
+        # Installed skills are often ignored by git, and the client reads them all the same.
+        return _Context(project=project, installed_in=name)
+
+    def _enter_plugin(self, folder: Path, context: _Context, *, partial: bool = False) -> _Context:
+        if ".claude-plugin" in self.disk.entries(folder):
+            for source, entry in local_entries(self.disk, folder):
+                self.offered[source].append(entry)
+        manifests, entries = read_manifests(self.disk, folder), self.offered.get(folder, [])
+        if not manifests and not entries:
+            return context
+        plugins = tuple(Plugin(folder, manifests, entry) for entry in entries) or (Plugin(folder, manifests),)
+        draft = self._draft(Kind.PLUGIN, folder, partial=partial)
+        draft.bundle = replace(draft.bundle, plugins=plugins)
+        folders = frozenset(path for plugin in plugins for path in skill_folders(plugin))
+        return _Context(context.gitignores, plugin=draft, plugin_skill_folders=folders)
+
+    def _owner(self, folder: Path, context: _Context) -> _BundleDraft:
+        """The bundle that a skill in `folder` belongs to."""
+        if context.skill:
+            return context.skill.bundle
+        if context.project:
+            return context.project
+        if context.plugin and (
+            folder == context.plugin.bundle.root
+            or not context.plugin_skill_folders.isdisjoint((folder, *folder.parents))
+        ):
+            return context.plugin
+        return self._draft(Kind.BARE, folder.parent)
+
+    def _visit(self, folder: Path, context: _Context) -> list[tuple[Path, _Context]]:
+        try:
+            with os.scandir(folder) as found:
+                entries = {entry.name: entry for entry in found}
+        except OSError as error:
+            self._owner(folder, context).skipped.append(Skipped(folder, explain(error, folder)))
+            return []
+        if len(self.roots) > 1:
+            self.seen.add(str(folder))
+        if "pyvenv.cfg" in entries:
+            return []
+        context = self._context_inside(folder, entries.keys(), context)
+        children = []
+        for name, entry in sorted(entries.items()):
+            leads_down = is_folder(entry)
+            if name in NEVER_ENTERED or not (leads_down or context.skill or entry.is_symlink()):
+                continue
+            if self._is_left_out(folder, entry, context) or (entry.is_symlink() and not self._follows(entry, context)):
+                continue
+            if leads_down and name != SKILL_FILE:
+                children.append((folder / name, context))
+            elif skill := context.skill:
+                skill.files.append(entry.path[skill.prefix_length :].replace(os.sep, "/"))
+        if context.skill and len(context.skill.files) > MAX_SKILL_FILES:
+            return []
+        return children
+
+    def _context_inside(self, folder: Path, names: Collection[str], context: _Context) -> _Context:
+        if self.options.gitignore and ".gitignore" in names and not context.project:
+            context = replace(context, gitignores=context.gitignores + read_gitignore(self.disk, folder))
+        if folder.parts[-2:] in self.client_folders:
+            context = self._enter_client_folder(folder, context)
+        if not MANIFEST_MARKERS.isdisjoint(names) or folder in self.offered:
+            context = self._enter_plugin(folder, context)
+        if SKILL_FILE in names and not self._is_excluded(os.path.join(folder, SKILL_FILE), is_folder=False):
+            # A SKILL.md at a plugin's root does not make the plugin's other skills its own.
+            outer = context.skill if context.skill and folder.name != "skills" else None
+            if outer and context.plugin and outer.skill.folder == context.plugin.bundle.root:
+                outer = None
+            owner = self._owner(folder, replace(context, skill=outer))
+            skill = Skill(folder / SKILL_FILE, (), outer.skill.path if outer else None, context.installed_in)
+            owner.skills.append(_SkillDraft(skill, owner, len(os.path.join(folder, ""))))
+            return replace(context, skill=owner.skills[-1])
+        if not context.skill and not (context.installed_in or "").endswith("/commands"):
+            for miss in near_misses(self.disk, folder, names, is_given=folder in self.roots):
+                if not self._is_excluded(str(miss.path), is_folder=False):
+                    self._owner(miss.should_be.parent, context).near_misses.append(miss)
+        return context
+
+    def _is_excluded(self, path: str, *, is_folder: bool) -> bool:
+        return any(patterns.verdict(path, is_folder=is_folder) for patterns in self.options.exclude)
+
+    def _is_left_out(self, folder: Path, entry: os.DirEntry[str], context: _Context) -> bool:
+        leads_down = is_folder(entry)
+        if self._is_excluded(entry.path, is_folder=leads_down):
+            return True
+        if not context.gitignores or entry.name in self.client_homes:
+            return False
+        if folder.name in self.client_homes and (folder.name, entry.name) in self.client_folders:
+            return False
+        return is_ignored(context.gitignores, entry.path, is_folder=leads_down)
+
+    def _follows(self, link: os.DirEntry[str], context: _Context) -> bool:
+        """Whether to go through a link. One that could hide a skill or its files is reported if not."""
+        path, target = Path(link.path), self.disk.real_path(link.path)
+        if link.name == SKILL_FILE:
+            return True  # reading it names the fault
+        try:
+            link.stat()
+        except OSError as error:
+            unread = explain(error, path)
+        else:
+            if not self.disk.covers(path):
+                unread = Unread(Obstacle.OUTSIDE, f"is a symbolic link to {target}, outside the paths given")
+            elif not is_folder(link):
+                return True
+            elif any(is_within(self.disk.real_path(parent), target) for parent in path.parents):
+                unread = Unread(Obstacle.UNREADABLE, "is a symbolic link that loops back to a folder above it")
+            else:
+                self.links_followed[target] += 1
+                return self.links_followed[target] <= _MAX_LINKS_TO_ONE_FOLDER
+        near_skills = context.skill or context.project or path.parent in self.roots or "skills" in path.parts[-2:]
+        could_be_folder = is_folder(link) or unread.obstacle is not Obstacle.OUTSIDE
+        if context.skill or (near_skills and could_be_folder and self._may_hold_skills(path, context)):
+            self._owner(path, context).skipped.append(Skipped(path, unread))
+        elif os.path.lexists(path / SKILL_FILE):
+            self._owner(path, context).skipped.append(Skipped(path, unread))
+        return False
+
+    def _may_hold_skills(self, link: Path, context: _Context) -> bool:
+        """Links beside skills are suspects. Others, such as a build's `result`, are not our business."""
+        if context.project or "skills" in link.parts[-2:] or link.name in self.client_homes:
+            return True
+        return any(
+            os.path.lexists(os.path.join(entry, SKILL_FILE)) for entry in self.disk.entries(link.parent).values()
+        )
