@@ -1,0 +1,228 @@
+"""What every client model provides, and what it is given."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+
+from skillyard.load.disk import Disk, normalized
+from skillyard.model.document import Document
+from skillyard.model.listing import Absence, Activation, Budget, Listed, Listing, Unlisted
+from skillyard.model.tree import ManifestFormat, Plugin
+
+
+class Cause(Enum):
+    """The part of a skill over which a client gives up on it."""
+
+    FILE = auto()
+    SIZE = auto()
+    ENCODING = auto()
+    FRONTMATTER = auto()
+    YAML = auto()
+    NAME = auto()
+    RESERVED = auto()
+    DESCRIPTION = auto()
+    METADATA = auto()
+    BREACH = auto()
+    """A rule of the specification or of an upload, which the file breaks although it parses."""
+
+
+class Lock(Enum):
+    """Where a client learns that only a person may start a skill."""
+
+    FRONTMATTER = auto()
+    SIDECAR = auto()
+    NONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    cause: Cause
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reading:
+    """What a client makes of one file, before it meets other skills or a budget."""
+
+    name: str = ""
+    description: str = ""
+    body: str = ""
+    failure: Failure | None = None
+    hidden: str | None = None
+    """Why the model is not told of the skill, although it loads."""
+    locked: bool = False
+    alias: str | None = None
+    cut: str = ""
+    """The text that a limit on one description takes off its end."""
+    repaired: bool = False
+    """The YAML is invalid, and the client's second try reads it."""
+    fields_ignored: bool = False
+    described: bool = True
+    """The frontmatter gave the description. If not, the client made one up from the body."""
+    grants: Mapping[str, object] = field(default_factory=dict)
+    """The fields in force that approve tools or run commands."""
+
+
+def failed(cause: Cause, reason: str) -> Reading:
+    return Reading(failure=Failure(cause, reason))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Session:
+    """The circumstances in which a client starts."""
+
+    disk: Disk
+    project: Path | None = None
+    """The working directory."""
+    home: Path | None = None
+    """None keeps the user's own skills and settings out of it."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
+    plugins: tuple[Plugin, ...] = ()
+    bare: tuple[Path, ...] = ()
+    """Skill folders that count as copied into the project."""
+
+    def in_home(self, default: str, variable: str | None = None) -> Path | None:
+        """A client's own folder, which `variable` may move."""
+        if self.home is None:
+            return None
+        moved = self.env.get(variable or "")
+        return normalized((self.project or self.home) / moved) if moved else self.home / default
+
+    def repository_root(self, markers: Iterable[str] = (".git",)) -> Path | None:
+        folders = (self.project, *self.project.parents) if self.project else ()
+        return next((folder for folder in folders if any(os.path.lexists(folder / name) for name in markers)), None)
+
+    def folders_up_to(self, top: Path | None) -> list[Path]:
+        """The working directory and those above it, as far as `top` and as far as we may read."""
+        folders = []
+        for folder in (self.project, *self.project.parents) if self.project else ():
+            if folder != self.project and not self.disk.covers(folder):
+                break
+            folders.append(folder)
+            if folder == top:
+                break
+        return folders
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """A skill under the name that the client knows it by."""
+
+    name: str
+    document: Document
+    reading: Reading
+    plugin: Plugin | None = None
+    alias: str | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.document.path
+
+
+@dataclass(slots=True)
+class Catalog:
+    """A listing in the making."""
+
+    session: Session
+    loaded: list[Loaded] = field(default_factory=list)
+    """The skills that can be activated, hidden ones included."""
+    lines: list[str] = field(default_factory=list)
+    listed: list[Listed] = field(default_factory=list)
+    unlisted: list[Unlisted] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    budget: Budget | None = None
+
+    def omit(self, path: Path, absence: Absence, reason: str, winner: Path | None = None) -> None:
+        self.unlisted.append(Unlisted(path, absence, reason, winner))
+
+    def loads(self, path: Path, reading: Reading) -> bool:
+        if reading.failure:
+            self.omit(path, Absence.FAILED, reading.failure.reason)
+        return reading.failure is None
+
+
+class Client(ABC):
+    id: str
+    title: str
+    version: str
+    """The release that the model was measured against."""
+    project_folders: tuple[str, ...] = ()
+    """The folders that it reads in a project. A bare skill counts as installed in the first."""
+    own_folders: tuple[str, ...] = ()
+    """Those of them whose presence shows that a project is meant for this client."""
+    markers: tuple[str, ...] = ()
+    """Names in a project that show the same, and so bring in the folders that it shares with others."""
+    manifests: tuple[ManifestFormat, ...] = ()
+    """The plugin manifests that it reads, the preferred one first."""
+    own_manifests: tuple[ManifestFormat, ...] = ()
+    """Those of them that show that a plugin is meant for this client."""
+    keys: frozenset[str] = frozenset({"name", "description"})
+    """The frontmatter keys that mean something to it."""
+    reach: str = ""
+    """Where in a skills folder it looks, in words."""
+    built_ins: Collection[str] = ()
+    """The names of its own skills and commands, which a skill of the same name replaces."""
+    on_collision = "lists only {winner}"
+    lock = Lock.NONE
+    strict = False
+    """It refuses whatever breaks the specification."""
+    expands_body = False
+    """It replaces placeholders in the body, and runs the shell commands that it finds there."""
+    is_upload = False
+    """It gets the skill's folder alone, as an archive."""
+
+    def read(self, disk: Disk, document: Document, *, in_plugin: bool = False) -> Reading:
+        key = self.id, in_plugin
+        if key not in document.views:
+            if document.unread:
+                document.views[key] = failed(Cause.FILE, f"not examined: the file {document.unread.reason}")
+            else:
+                document.views[key] = self.parse(disk, document, in_plugin=in_plugin)
+        reading: Reading = document.views[key]
+        return reading
+
+    def takes(self, plugin: Plugin) -> bool:
+        """Whether it can install `plugin` as a plugin."""
+        return any(manifest in plugin.manifests for manifest in self.manifests)
+
+    def listing(self, catalog: Catalog) -> Listing:
+        return Listing(
+            client=self.id,
+            version=self.version,
+            text="\n".join(catalog.lines),
+            listed=tuple(catalog.listed),
+            unlisted=tuple(catalog.unlisted),
+            budget=catalog.budget,
+            notes=tuple(dict.fromkeys(catalog.notes)),
+        )
+
+    def activate(self, session: Session, skill: Loaded, arguments: str) -> Activation:
+        notes = (f"{self.title} substitutes nothing: the arguments stay in the prompt.",) if arguments else ()
+        return self.activation(skill, skill.reading.body.strip(), notes=notes)
+
+    def activation(
+        self, skill: Loaded, text: str, *, commands: tuple[str, ...] = (), notes: tuple[str, ...] = ()
+    ) -> Activation:
+        return Activation(
+            client=self.id,
+            version=self.version,
+            name=skill.name,
+            path=skill.path,
+            text=text,
+            commands=commands,
+            notes=notes,
+        )
+
+    @abstractmethod
+    def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
+        """Read one `SKILL.md` as the client does."""
+
+    @abstractmethod
+    def catalog(self, session: Session) -> Catalog:
+        """Find the skills, settle their precedence and fit them into the listing."""

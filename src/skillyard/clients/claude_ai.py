@@ -1,0 +1,74 @@
+"""Uploads to claude.ai and the Skills API. The limits come from documents and public reports, not from a run."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.clients.spec import Spec
+from skillyard.load.disk import Disk
+from skillyard.load.frontmatter import Frontmatter
+from skillyard.load.survey import NEVER_ENTERED
+from skillyard.model.tree import SKILL_FILE
+
+MAX_FILES = 200
+MAX_BYTES = 30_000_000
+TAG = re.compile(r"<[^<>]*>")
+
+
+def name_fault(name: str) -> str | None:
+    """How `name` breaks the rules that an upload adds to the specification's."""
+    if word := re.search("claude|anthropic", name, re.IGNORECASE):
+        return f"has the reserved word `{word[0]}`"
+    return None if name.isascii() else "has letters outside a-z"
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """What an archive of a skill's folder would hold."""
+
+    files: int
+    size: int
+    other_skills: tuple[Path, ...]
+
+    @classmethod
+    def of(cls, disk: Disk, folder: Path) -> Upload:
+        files, size, skills = 0, 0, []
+        pending = [str(folder)]
+        while pending:
+            for name, entry in sorted(disk.entries(pending.pop()).items()):
+                if name in NEVER_ENTERED:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                    continue
+                files += 1
+                size += entry.stat(follow_symlinks=False).st_size
+                if name == SKILL_FILE and os.path.dirname(entry.path) != str(folder):
+                    skills.append(Path(entry.path))
+        return cls(files, size, tuple(skills))
+
+    def refusals(self) -> Iterator[str]:
+        if self.files > MAX_FILES:
+            yield f"the skill has {self.files:,} files, and an upload may have {MAX_FILES}"
+        if self.size >= MAX_BYTES:
+            yield f"the skill takes {self.size / 1e6:,.1f} MB unpacked, and an upload must stay under 30 MB"
+        if self.other_skills:
+            yield f"the skill has {len(self.other_skills) + 1} SKILL.md files, and an upload must have exactly one"
+
+
+class ClaudeAi(Spec):
+    id = "claude-ai"
+    title = "claude.ai"
+    is_upload = True
+
+    def breaches(self, disk: Disk, frontmatter: Frontmatter) -> Iterator[str]:
+        yield from super().breaches(disk, frontmatter)
+        if fault := name_fault(frontmatter.text("name") or ""):
+            yield f"`name` {fault}"
+        if tag := TAG.search(frontmatter.text("description") or ""):
+            yield f"`description` has the tag `{tag[0]}`"
+        yield from Upload.of(disk, frontmatter.document.path.parent).refusals()

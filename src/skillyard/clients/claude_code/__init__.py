@@ -1,0 +1,47 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Session
+from skillyard.clients.claude_code import body, discovery, listing, reader
+from skillyard.clients.claude_code.config import Config
+from skillyard.load.disk import Disk
+from skillyard.model.document import Document
+from skillyard.model.listing import Activation
+from skillyard.model.tree import ManifestFormat, Plugin
+
+
+class ClaudeCode(Client):
+    id = "claude-code"
+    title = "Claude Code"
+    version = "2.1.358"
+    project_folders = own_folders = (".claude/skills", ".claude/commands")
+    manifests = own_manifests = (ManifestFormat.CLAUDE,)
+    keys = reader.KEYS
+    reach = "looks exactly one folder deep"
+    built_ins = discovery.OWN_COMMANDS
+    lock = Lock.FRONTMATTER
+    expands_body = True
+
+    def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
+        return reader.read_skill(document, in_plugin=in_plugin)
+
+    def takes(self, plugin: Plugin) -> bool:
+        return True  # without a manifest, the folder names the plugin
+
+    def catalog(self, session: Session) -> Catalog:
+        catalog = Catalog(session)
+        config = Config(catalog)
+        discovery.discover(self, catalog, config)
+        listing.fit(catalog, config)
+        return catalog
+
+    def activate(self, session: Session, skill: Loaded, arguments: str) -> Activation:
+        text = body.expand(session, skill, arguments)
+        notes = []
+        if "${CLAUDE_SESSION_ID}" in text or "${CLAUDE_EFFORT}" in text:
+            notes.append("${CLAUDE_SESSION_ID} and ${CLAUDE_EFFORT} get their values from the running session.")
+        if skill.reading.hidden:
+            notes.append(f"The model is not told of this skill: {skill.reading.hidden}.")
+        commands = tuple(command.text for command in body.shell_commands(text))
+        return self.activation(skill, text, commands=commands, notes=tuple(notes))

@@ -1,0 +1,156 @@
+"""Where Claude Code finds skills and commands, in which order, and which of two namesakes stays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from skillyard.clients.base import Catalog, Client, Loaded
+from skillyard.clients.claude_code import plugins
+from skillyard.clients.claude_code.config import Config
+from skillyard.clients.claude_code.frontmatter import parse
+from skillyard.clients.claude_code.reader import read_file
+from skillyard.clients.claude_code.text import sanitized
+from skillyard.clients.javascript import collation_key
+from skillyard.load.disk import Disk, is_folder
+from skillyard.load.plugin import declared_paths
+from skillyard.model.document import Document
+from skillyard.model.listing import Absence
+from skillyard.model.tree import SKILL_FILE, ManifestFormat, Plugin
+
+# A skill may replace one of the client's own commands by its folder name, but not by an alias.
+OWN_COMMANDS = frozenset(
+    """add-dir agents auto-mode-setup autocompact batch branch btw bug claude-api clear code-review color compact config
+    context copy cost dataviz debug deep-research diff doctor effort exit export fast feedback fewer-permission-prompts
+    focus goal heapdump help hooks ide init insights keybindings keybindings-help list-agents login logout loop mcp memory
+    model new output-style permissions plan plugin plugin-authoring plugins quit recap release-notes reload-plugins
+    reload-skills rename reset resume review rewind run run-skill-generator security-review settings simplify skills stats
+    status statusline tasks team-onboarding theme update-config usage verify workflow-authoring""".split()
+)
+
+
+def discover(client: Client, catalog: Catalog, config: Config) -> None:
+    """Fill `catalog.loaded`, in the order of the listing."""
+    session = catalog.session
+    by_name: dict[str, Loaded] = {}
+    seen_files: set[tuple[str, str | None]] = set()
+    for skill in _candidates(client, catalog, config):
+        file = session.disk.real_path(skill.path), skill.name if skill.plugin else None
+        if file in seen_files or not catalog.loads(skill.path, skill.reading):
+            continue
+        seen_files.add(file)
+        if (first := by_name.setdefault(skill.name, skill)) is not skill:
+            catalog.omit(skill.path, Absence.SHADOWED, f"another file is also listed as `{skill.name}`", first.path)
+    taken = set(by_name) | OWN_COMMANDS
+    for skill in by_name.values():
+        free = skill.alias is not None and skill.alias not in taken
+        catalog.loaded.append(skill if free else replace(skill, alias=None))
+        taken.add(skill.alias or skill.name)
+
+
+def _candidates(client: Client, catalog: Catalog, config: Config) -> Iterator[Loaded]:
+    session, disk = catalog.session, catalog.session.disk
+    bases = [base for base in session.folders_up_to(session.repository_root()) if base != session.home]
+    if session.home and session.project and session.home in session.project.parents:
+        bases = [base for base in bases if session.home in base.parents]
+    roots = [*([config.folder] if config.folder else []), *(base / ".claude" for base in bases)]
+
+    bare = [folder / SKILL_FILE for folder in sorted(session.bare, key=lambda folder: collation_key(folder.name))]
+    groups = [_skill_files(disk, root / "skills") for root in roots]
+    groups.insert(1 if config.folder else 0, bare)
+    for path in (path for group in groups for path in group):
+        reading = client.read(disk, document := disk.read(path))
+        yield Loaded(reading.name, document, reading, alias=reading.alias)
+
+    commands = [found for root in roots for found in _command_files(disk, root / "commands")]
+    for name, path in sorted(commands, key=lambda found: collation_key(found[0])):
+        yield _command(client, disk, disk.read(path), name)
+
+    usable = []
+    for plugin in (*session.plugins, *plugins.installed_plugins(catalog, config)):
+        if fault := plugins.manifest_fault(plugin):
+            for skill in _plugin_skills(client, disk, plugin):
+                catalog.omit(skill.path, Absence.PLUGIN_FAILED, f"the plugin does not load: {fault}")
+        elif all(plugins.plugin_name(plugin) != plugins.plugin_name(other) for other in usable):
+            usable.append(plugin)
+    for load in (_plugin_commands, _plugin_skills):
+        for plugin in usable:
+            yield from _prefixed(plugin, load(client, disk, plugin))
+
+
+def _skill_files(disk: Disk, root: Path) -> list[Path]:
+    names = sorted(disk.entries(root), key=collation_key)
+    return [root / name / SKILL_FILE for name in names if SKILL_FILE in disk.entries(root / name)]
+
+
+def _command_files(disk: Disk, root: Path) -> Iterator[tuple[str, Path]]:
+    """Markdown files at any depth, named by their path. A folder with a `SKILL.md` is one command."""
+    pending, seen = [root], {disk.real_path(root)}
+    while pending:
+        folder = pending.pop()
+        entries, prefix = disk.entries(folder), folder.relative_to(root).parts
+        if SKILL_FILE in entries and prefix:
+            yield ":".join(prefix), folder / SKILL_FILE
+            continue
+        for name, entry in entries.items():
+            if not is_folder(entry):
+                if name.endswith(".md"):
+                    yield ":".join((*prefix, name.removesuffix(".md"))), folder / name
+            elif disk.real_path(entry.path) not in seen and disk.covers(entry.path):
+                seen.add(disk.real_path(entry.path))
+                pending.append(folder / name)
+
+
+def _command(client: Client, disk: Disk, document: Document, name: str, *, in_plugin: bool = False) -> Loaded:
+    if document.unread or (name in ("claude-api", "workflow-authoring") and not in_plugin):
+        return Loaded(name, document, client.read(disk, Document(Path(name, SKILL_FILE), unread=document.unread)))
+    reading = read_file(document, name, in_plugin=in_plugin, is_command=True)
+    # An alias stands in for the last part of the name only.
+    alias = reading.alias and name[: name.rfind(":") + 1] + reading.alias
+    return Loaded(name, document, reading, alias=alias)
+
+
+def _plugin_commands(client: Client, disk: Disk, plugin: Plugin) -> Iterator[Loaded]:
+    manifest = plugin.manifests.get(ManifestFormat.CLAUDE)
+    table = manifest.fields.get("commands") if manifest else None
+    if manifest and isinstance(table, dict):
+        for name, entry in table.items():
+            if isinstance(entry, dict):
+                yield _declared_command(client, disk, plugin, name, entry)
+        return
+    for root in plugins.declared(plugin, "commands") or ([plugin.root / "commands"] if table is None else []):
+        found = [(root.stem, root)] if root.suffix == ".md" and root.name in disk.entries(root.parent) else []
+        for name, path in found or sorted(_command_files(disk, root), key=lambda found: collation_key(found[0])):
+            yield _command(client, disk, disk.read(path), name, in_plugin=True)
+
+
+def _declared_command(client: Client, disk: Disk, plugin: Plugin, name: str, entry: dict[str, object]) -> Loaded:
+    sources = declared_paths(plugin.root, entry.get("source"))
+    inline = Document(plugin.root / ManifestFormat.CLAUDE, str(entry.get("content", "")).encode(errors="replace"))
+    command = _command(client, disk, disk.read(sources[0]) if sources else inline, name, in_plugin=True)
+    if isinstance(description := entry.get("description"), str) and not command.reading.locked:
+        reading = replace(command.reading, description=sanitized(description, in_plugin=True), cut="", hidden=None)
+        return replace(command, reading=reading)
+    return command
+
+
+def _plugin_skills(client: Client, disk: Disk, plugin: Plugin) -> Iterator[Loaded]:
+    roots = plugins.skill_roots(plugin)
+    if roots == [plugin.root / "skills"] and "skills" not in disk.entries(plugin.root):
+        roots = [plugin.root] if SKILL_FILE in disk.entries(plugin.root) else []
+    for root in roots:
+        is_skill = SKILL_FILE in disk.entries(root)
+        for path in [root / SKILL_FILE] if is_skill else _skill_files(disk, root):
+            reading = client.read(disk, document := disk.read(path), in_plugin=True)
+            # A path that points at a skill itself, not at a folder of skills, takes the name in the frontmatter.
+            declared = re.sub(r"[^A-Za-z0-9_-]", "-", parse(document).text("name").strip()) if is_skill else ""
+            yield Loaded(declared or reading.name, document, reading, alias=reading.alias)
+
+
+def _prefixed(plugin: Plugin, skills: Iterable[Loaded]) -> Iterator[Loaded]:
+    prefix = plugins.plugin_name(plugin) + ":"
+    for skill in skills:
+        alias = skill.alias and prefix + skill.alias.removeprefix(prefix)
+        yield replace(skill, name=prefix + skill.name, plugin=plugin, alias=alias)

@@ -1,0 +1,96 @@
+"""How Claude Code cuts out, parses and repairs frontmatter."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from skillyard.clients.javascript import WHITESPACE, parse_yaml_12, stand_in, to_string, trim
+from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
+from skillyard.model.document import Document
+
+_OPENER = re.compile(f"\ufeff?---[{WHITESPACE}]*\n")
+_BLANKS = re.compile(f"[{WHITESPACE}]*")
+_KEY_LINE = re.compile(r"([a-zA-Z_-]+):[ \t]++([^\r\u2028\u2029]+)")
+_NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_LEADING_MARK = re.compile(r"^([\w-]+:[ \t]+)(,|:(?= ))", re.MULTILINE)
+_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*\S+$|^\[.*[^\]]$|^\{[^}]*$""")
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    fields: dict[str, Node] = field(default_factory=dict)
+    body_start: int = 0
+    repaired: bool = False
+    ignored: bool = False
+
+    def text(self, key: str) -> str:
+        """A string, number or boolean as text; anything else counts as absent."""
+        node = self.fields.get(key)
+        return to_string(node) if isinstance(node, Scalar) else ""
+
+    def is_true(self, key: str) -> bool:
+        return trim(self.text(key)).lower() in ("true", "yes", "on", "1")
+
+
+def parse(document: Document) -> Parsed:
+    if Parsed not in document.views:
+        document.views[Parsed] = _parse(document.text)
+    parsed: Parsed = document.views[Parsed]
+    return parsed
+
+
+def _parse(text: str) -> Parsed:
+    opening = _OPENER.match(text)
+    # The next `---` closes it, even in the middle of a value or a comment.
+    close = text.find("---", opening.end()) if opening else -1
+    if not opening or close < 0:
+        return Parsed(body_start=int(text.startswith("\ufeff")))
+    blanks = _BLANKS.match(text, close + 3)
+    body_start = blanks.end() if blanks else close + 3
+    source = text[opening.end() : close]
+    if (fields := _load(source)) is not None:
+        return Parsed(fields, body_start)
+    fields = _load(_repaired(source))
+    if fields is None and "\r" in source:
+        # The repair passes over lines that end in CR. A last try takes them in, unless it would have to guess.
+        source = source.replace("\r\n", "\n")
+        if not any(map(_is_guess, filter(None, map(_value_to_quote, source.split("\n"))))):
+            fields = _load(_repaired(source))
+    return Parsed(fields or {}, body_start, repaired=fields is not None, ignored=fields is None)
+
+
+def _load(source: str) -> dict[str, Node] | None:
+    parsed = parse_yaml_12(_LEADING_MARK.sub(lambda match: match[1] + stand_in(match[2]), source))
+    if parsed.fault or parsed.unindented is not None:
+        return None
+    return parsed.root.by_key() if isinstance(parsed.root, Mapping) else {}
+
+
+def _repaired(source: str) -> str:
+    lines = []
+    for line in source.split("\n"):
+        if value := _value_to_quote(line):
+            escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+            lines.append(f'{line.partition(":")[0]}: "{escaped}"')
+        else:
+            lines.append(line)
+    return _LEADING_TABS.sub(lambda tabs: "  " * len(tabs[0]), "\n".join(lines))
+
+
+def _value_to_quote(line: str) -> str | None:
+    """The value of a top-level line that the repair quotes. It cannot tell a block's `>` or `|` from text."""
+    if not (match := _KEY_LINE.fullmatch(line)) or not _NEEDS_QUOTES.search(value := match[2]):
+        return None
+    if value[0] in "'\"" and (value[-1] == value[0] or isinstance(_alone(value), Scalar)):
+        return None
+    return None if value[0] == "[" and isinstance(_alone(value), Sequence) else value
+
+
+def _is_guess(value: str) -> bool:
+    return bool(_MAY_BE_SYNTAX.search(trim(value))) or (value[0] == "{" and isinstance(_alone(value), Mapping))
+
+
+def _alone(value: str) -> Node | None:
+    return (_load(f"key: {value}") or {}).get("key")

@@ -1,0 +1,79 @@
+"""As much of a plugin as Claude Code's listing needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillyard.clients.base import Catalog
+from skillyard.clients.claude_code.config import Config
+from skillyard.clients.settings import Settings, json_layer
+from skillyard.load.disk import is_within
+from skillyard.load.plugin import declared_paths, read_manifests, read_plugin
+from skillyard.model.document import Document
+from skillyard.model.tree import JsonFile, ManifestFormat, MarketplaceEntry, Plugin
+
+_PATH_FIELDS = ("skills", "commands", "agents")
+
+
+def plugin_name(plugin: Plugin) -> str:
+    sources = filter(None, (plugin.manifests.get(ManifestFormat.CLAUDE), plugin.entry))
+    return next((name for source in sources if isinstance(name := source.fields.get("name"), str)), plugin.root.name)
+
+
+def manifest_fault(plugin: Plugin) -> str | None:
+    """Why the client loads nothing from the plugin."""
+    manifest = plugin.manifests.get(ManifestFormat.CLAUDE)
+    if manifest is None or manifest.document.unread:
+        return None
+    if manifest.fault:
+        return "its manifest is not valid JSON"
+    name = manifest.fields.get("name")
+    if not isinstance(name, str) or not name or " " in name:
+        return "its manifest needs a `name` without spaces"
+    if not isinstance(manifest.fields.get("version", ""), str):
+        return "`version` in its manifest is not a string"
+    for key in _PATH_FIELDS:
+        value = manifest.fields.get(key, [])
+        paths = value if isinstance(value, list) else [] if isinstance(value, dict) and key == "commands" else [value]
+        if not all(isinstance(path, str) and (path == "." or path.startswith("./")) for path in paths):
+            return f"a path under `{key}` in its manifest does not start with ./"
+    return None
+
+
+def declared(plugin: Plugin, key: str) -> list[Path]:
+    sources = filter(None, (plugin.manifests.get(ManifestFormat.CLAUDE), plugin.entry))
+    return [path for source in sources for path in declared_paths(plugin.root, source.fields.get(key))]
+
+
+def skill_roots(plugin: Plugin) -> list[Path]:
+    """`skills` adds to the default folder, except for an entry that carves a plugin out of its marketplace."""
+    carved = plugin.entry and plugin.entry.root == plugin.root and plugin.entry.fields.get("skills")
+    return list(dict.fromkeys([*([] if carved else [plugin.root / "skills"]), *declared(plugin, "skills")]))
+
+
+def installed_plugins(catalog: Catalog, config: Config) -> Iterator[Plugin]:
+    """The user's enabled plugins, and those that lie in the home's skills folder."""
+    session = catalog.session
+    if config.folder is None:
+        return
+    installs = Settings([json_layer(catalog, config.folder / "plugins/installed_plugins.json")])
+    for key, enabled in (config.settings.get(dict, "enabledPlugins") or {}).items():
+        for record in installs.get(list, "plugins", key) or () if enabled else ():
+            install = Settings([record] if isinstance(record, dict) else [])
+            project, path = install.get(str, "projectPath"), install.get(str, "installPath")
+            if path and (not project or (session.project and is_within(session.project, project))):
+                yield _as_installed(catalog, Path(path), key.partition("@")[0], install)
+                break
+    for name in sorted(session.disk.entries(config.folder / "skills")):
+        plugin = read_plugin(session.disk, config.folder / "skills" / name)
+        if ManifestFormat.CLAUDE in plugin.manifests:
+            yield plugin
+
+
+def _as_installed(catalog: Catalog, root: Path, name: str, install: Settings) -> Plugin:
+    """The install record keeps what the marketplace entry declared."""
+    fields = {**(install.get(dict, "entryDeclarations") or {}), "name": name}
+    marketplace_root = root if fields.get("relativeSource") in ("./", ".") else root.parent
+    entry = MarketplaceEntry(JsonFile(Document(root), {"plugins": [fields]}), marketplace_root, 0)
+    return Plugin(root, read_manifests(catalog.session.disk, root), entry)

@@ -1,0 +1,101 @@
+"""From one skill or command file to what Claude Code would list for it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from skillyard.clients.base import Cause, Reading, failed
+from skillyard.clients.claude_code.frontmatter import Parsed, parse
+from skillyard.clients.claude_code.text import sanitized, shortened
+from skillyard.clients.javascript import WHITESPACE, to_string, trim, utf16_length, utf16_prefix
+from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
+from skillyard.model.document import Document
+
+KEYS = frozenset(
+    {
+        *("name", "description", "when_to_use", "argument-hint", "arguments", "version"),
+        *("disable-model-invocation", "user-invocable", "allowed-tools", "disallowed-tools"),
+        *("model", "effort", "context", "agent", "background", "hooks", "paths", "shell"),
+        *("license", "compatibility", "metadata"),
+    }
+)
+MAX_DESCRIPTION = 1536
+MAX_FILE_BYTES = 1_000_000
+_RESERVED = re.compile(r"claude-api|workflow-authoring|anthropic-skills(?::.*)?", re.IGNORECASE)
+_FIRST_LINE = re.compile(f"[^{WHITESPACE}][^\n]*")
+
+
+def read_skill(document: Document, *, in_plugin: bool) -> Reading:
+    folder = document.path.parent.name
+    if in_plugin:
+        return read_file(document, re.sub(r"[^A-Za-z0-9_-]", "-", folder), in_plugin=True)
+    if len(document.data) > MAX_FILE_BYTES:
+        return failed(Cause.SIZE, f"the file has more than {MAX_FILE_BYTES:,} bytes")
+    for name in (folder, parse(document).text("name")):
+        if _RESERVED.fullmatch(name):
+            return failed(Cause.RESERVED, f"the name `{name}` is reserved")
+    if folder == "synced" or "<" in folder:
+        return failed(
+            Cause.RESERVED, "the folder name `synced` is reserved" if "<" not in folder else "`<` in the folder"
+        )
+    return read_file(document, folder, in_plugin=False)
+
+
+def read_file(document: Document, name: str, *, in_plugin: bool, is_command: bool = False) -> Reading:
+    parsed = parse(document)
+    body = document.text[parsed.body_start :]
+    description = trim(parsed.text("description"))
+    when = to_string(parsed.fields["when_to_use"]) if "when_to_use" in parsed.fields else ""
+    text = description or _first_line(body) or ("Custom command" if is_command else "Skill")
+    text, cut = shortened(sanitized(f"{text} - {when}" if when else text, in_plugin=in_plugin), MAX_DESCRIPTION)
+
+    locked = parsed.is_true("disable-model-invocation")
+    hidden = None
+    if locked:
+        hidden = "`disable-model-invocation` leaves it to the user to start"
+    elif in_plugin and not description and not when:
+        hidden = "its frontmatter is ignored" if parsed.ignored else "it has no description, which a plugin's must"
+    elif not in_plugin and not is_command and _waits_for_paths(parsed):
+        hidden = "`paths` keeps it back until a matching file is read"
+    return Reading(
+        name=name,
+        description=text,
+        cut=cut,
+        body=body,
+        hidden=hidden,
+        locked=locked,
+        alias=_alias(parsed.text("name"), name) if in_plugin or not is_command else None,
+        repaired=parsed.repaired,
+        fields_ignored=parsed.ignored,
+        described=bool(description),
+        grants={key: _plain(parsed.fields[key]) for key in ("allowed-tools", "hooks") if key in parsed.fields},
+    )
+
+
+def _first_line(body: str) -> str:
+    match = _FIRST_LINE.search(body)
+    line = re.sub(r"^#+\s+(?=\S)", "", trim(match[0])) if match else ""
+    return utf16_prefix(line, 97) + "..." if utf16_length(line) > 100 else line
+
+
+def _alias(declared: str, name: str) -> str | None:
+    usable = 0 < len(declared) <= 256 and all(
+        char in "_.:-" or unicodedata.category(char)[0] in "LNM" for char in declared
+    )
+    return declared if usable and declared != name else None
+
+
+def _waits_for_paths(parsed: Parsed) -> bool:
+    node = parsed.fields.get("paths")
+    items = node.items if isinstance(node, Sequence) else [node]
+    texts = [item.text for item in items if isinstance(item, Scalar) and isinstance(item.value, str)]
+    patterns = {trim(pattern).removesuffix("/**") for text in texts for pattern in text.split(",")}
+    return bool(patterns - {"", "**"})
+
+
+def _plain(node: Node) -> object:
+    """A node without its positions, so that two readings compare by content."""
+    if isinstance(node, Mapping):
+        return {key: _plain(value) for key, value in node.by_key().items()}
+    return list(map(_plain, node.items)) if isinstance(node, Sequence) else to_string(node)

@@ -1,0 +1,44 @@
+"""Codex."""
+
+from __future__ import annotations
+
+from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Session
+from skillyard.clients.codex import discovery, listing, plugins, reader
+from skillyard.clients.codex.config import Config
+from skillyard.load.disk import Disk
+from skillyard.model.document import Document
+from skillyard.model.listing import Activation
+from skillyard.model.tree import ManifestFormat, Plugin
+
+
+class Codex(Client):
+    id = "codex"
+    title = "Codex"
+    version = "0.177.3"
+    project_folders = own_folders = (".agents/skills", ".codex/skills")
+    manifests = plugins.MANIFESTS
+    own_manifests = (ManifestFormat.AGENT_PLUGINS, ManifestFormat.CODEX)
+    keys = frozenset({"name", "description", "metadata"})
+    reach = "looks at most 6 folders deep and in at most 2,000 folders, and not in hidden ones"
+    on_collision = "lists both, and `$name` loads neither"
+    lock = Lock.SIDECAR
+
+    def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
+        return reader.read_skill(disk, document)
+
+    def takes(self, plugin: Plugin) -> bool:
+        return plugins.manifest_of(plugin) is not None or plugin.entry is not None
+
+    def catalog(self, session: Session) -> Catalog:
+        catalog = Catalog(session)
+        config = Config(catalog)
+        listing.fit(catalog, config, discovery.discover(self, catalog, config))
+        return catalog
+
+    def activate(self, session: Session, skill: Loaded, arguments: str) -> Activation:
+        data = skill.document.data
+        notes = ["Codex substitutes nothing: the arguments stay in the prompt."] if arguments else []
+        if skill.plugin and plugins.is_portable(skill.plugin) and len(data) > plugins.MAX_PORTABLE_SKILL_BYTES:
+            data = data[: plugins.MAX_PORTABLE_SKILL_BYTES]
+            notes.append(f"A plugin with a root plugin.json has the file cut at {len(data):,} bytes.")
+        return self.activation(skill, data.decode(errors="ignore"), notes=tuple(notes))

@@ -1,0 +1,114 @@
+"""Codex's listing and its budget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from skillyard.clients.base import Catalog
+from skillyard.clients.codex.config import Config
+from skillyard.clients.codex.discovery import BUILT_INS, Found
+from skillyard.model.listing import Absence, Budget, Listed
+
+# The bytes of the preamble that introduces a table of roots, and the tokens of the free one that it replaces.
+_NAMES_PREAMBLE = (296, 110)
+_DESCRIPTIONS_PREAMBLE = (310, 113)
+
+
+@dataclass(slots=True)
+class _Line:
+    found: Found
+    file: str
+    description: str
+    shown: int = 0
+    """Characters of the description."""
+
+    def text(self, description: str) -> str:
+        return f"- {self.found.name}: {description}{' ' if description else ''}(file: {self.file})"
+
+    def size(self, characters: int) -> int:
+        return _size(self.text(self.description[:characters]))
+
+
+def _size(line: str) -> int:
+    return len(line.encode(errors="replace")) + 1
+
+
+def _tokens(size: int) -> int:
+    return (size + 3) // 4
+
+
+def fit(catalog: Catalog, config: Config, discovered: list[Found]) -> None:
+    """Names are admitted in order. If all fit, descriptions share the rest a character at a time."""
+    visible = list(_visible(catalog, config, discovered))
+    roots = {root: f"r{number}" for number, root in enumerate(dict.fromkeys(found.root for found in visible))}
+    table = [f"- `{alias}` = `{root.as_posix()}`" for root, alias in roots.items()]
+    preamble, free = _DESCRIPTIONS_PREAMBLE if config.sends_descriptions else _NAMES_PREAMBLE
+    used = max(0, _tokens(preamble + sum(map(_size, table))) - free)
+    lines = [
+        _Line(found, f"{roots[found.root]}/{found.file}", _description(found) if config.sends_descriptions else "")
+        for found in sorted(visible, key=lambda found: (found.scope, found.name, found.root, found.file))
+    ]
+    wanted, limit = used + sum(_tokens(line.size(len(line.description))) for line in lines), config.budget
+
+    admitted = []
+    for line in lines:
+        if used + (cost := _tokens(line.size(0))) <= limit:
+            admitted.append(line)
+            used += cost
+        elif line.found.skill:
+            catalog.omit(line.found.skill.path, Absence.OVERFLOW, f"no room in the listing's {limit:,} tokens")
+    if len(admitted) == len(lines):
+        used += _share(lines, limit - used)
+    catalog.budget = Budget(limit, used, "tokens", wanted)
+    catalog.lines += ["### Skill roots", *table, "### Available skills"] if lines else []
+    _record(catalog, admitted)
+    if not config.sends_descriptions:
+        catalog.notes.append(
+            "Codex sends names only. `omit_skill_descriptions = false` under [features] in config.toml adds descriptions."
+        )
+
+
+def _visible(catalog: Catalog, config: Config, discovered: list[Found]) -> Iterator[Found]:
+    for found in discovered:
+        reason = found.skill.reading.hidden if found.skill else None
+        if not config.sends_listing or config.disables(found.name, found.skill):
+            reason = "switched off under `skills` in config.toml"
+        if not reason:
+            yield found
+        elif found.skill:
+            catalog.omit(found.skill.path, Absence.HIDDEN, reason)
+
+
+def _description(found: Found) -> str:
+    return found.skill.reading.description if found.skill else "x" * BUILT_INS[found.name]
+
+
+def _share(lines: list[_Line], tokens: int) -> int:
+    """Go round the lines, adding one character to each that can afford it. Returns the tokens spent."""
+    left = tokens
+    growing = [(line, line.size(0)) for line in lines if line.description]
+    while growing:
+        still_growing = []
+        for line, size in growing:
+            # The first character also brings the space after the description.
+            grown = size + _size(line.description[line.shown]) - (line.shown > 0)
+            if (cost := _tokens(grown) - _tokens(size)) <= left:
+                left -= cost
+                line.shown += 1
+                if line.shown < len(line.description):
+                    still_growing.append((line, grown))
+        growing = still_growing
+    return tokens - left
+
+
+def _record(catalog: Catalog, lines: Iterable[_Line]) -> None:
+    for line in lines:
+        shown, skill = line.description[: line.shown], line.found.skill
+        catalog.lines.append(line.text(shown if skill or not shown else f"[built-in, {line.shown} characters]"))
+        if skill:
+            starved = line.shown < len(line.description)
+            cut = line.description[line.shown :] if starved else skill.reading.cut if shown else ""
+            catalog.listed.append(
+                Listed(name=skill.name, description=shown or None, path=skill.path, cut=cut, starved=starved)
+            )

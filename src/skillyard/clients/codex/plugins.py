@@ -1,0 +1,103 @@
+"""As much of a plugin as Codex's listing needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillyard.clients.base import Reading
+from skillyard.clients.codex.config import Config
+from skillyard.clients.codex.reader import MAX_NAME, parse_text
+from skillyard.load.disk import Disk, is_folder
+from skillyard.load.plugin import declared_paths, read_plugin
+from skillyard.model.document import Document
+from skillyard.model.tree import JsonFile, ManifestFormat, Plugin
+
+MANIFESTS = (ManifestFormat.AGENT_PLUGINS, ManifestFormat.CODEX, ManifestFormat.CLAUDE, ManifestFormat.CURSOR)
+PORTABLE_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
+MAX_PORTABLE_SKILL_BYTES = 8000
+COMMAND_SKILLS = ".codex-plugin/migrated-command-skills"
+_MAX_COMMAND_SKILL_BYTES = 4000
+_COMMAND_WRAPPER_BYTES = 147
+_CLAUDE_ONLY_SYNTAX = re.compile(r"\$ARGUMENTS|\$[0-9]|! ?`|(?<!\S)@\S")
+
+
+def manifest_of(plugin: Plugin) -> JsonFile | None:
+    kinds = MANIFESTS if is_portable(plugin) else MANIFESTS[1:]
+    return next((plugin.manifests[kind] for kind in kinds if kind in plugin.manifests), None)
+
+
+def is_portable(plugin: Plugin) -> bool:
+    """Whether the plugin follows Agent Plugins 1.0.0, whose manifest beats the others."""
+    manifest = plugin.manifests.get(ManifestFormat.AGENT_PLUGINS)
+    return manifest is not None and manifest.fields.get("$schema") == PORTABLE_SCHEMA
+
+
+def declaration(plugin: Plugin, key: str) -> object:
+    source = manifest_of(plugin) or plugin.entry
+    return source.fields.get(key) if source else None
+
+
+def version(plugin: Plugin) -> str:
+    declared = declaration(plugin, "version")
+    return declared if isinstance(declared, str) and declared else "1.0.0" if is_portable(plugin) else "local"
+
+
+def manifest_fault(plugin: Plugin) -> str | None:
+    """Why the install fails."""
+    manifest = manifest_of(plugin)
+    if manifest and manifest.fault:
+        return "its manifest is not valid JSON"
+    if is_portable(plugin) and isinstance(declaration(plugin, "author"), str):
+        return "`author` in plugin.json is a string, not an object"
+    return None
+
+
+def skill_roots(plugin: Plugin) -> list[Path]:
+    """`skills` replaces the default folder. Agent Plugins has no such field."""
+    declared = [] if is_portable(plugin) else declared_paths(plugin.root, declaration(plugin, "skills"))
+    return sorted({path for path in declared if path != plugin.root}) or [plugin.root / "skills"]
+
+
+def command_files(disk: Disk, plugin: Plugin) -> Iterator[tuple[str, Path]]:
+    """Claude commands, each with the name of the skill that the install turns it into."""
+    if is_portable(plugin):
+        return
+    for root in declared_paths(plugin.root, declaration(plugin, "commands")) or [plugin.root / "commands"]:
+        pending = [root]
+        while pending:
+            path = pending.pop()
+            entry = disk.entries(path.parent).get(path.name)
+            if entry and is_folder(entry) and not entry.is_symlink():
+                pending += [path / name for name in sorted(disk.entries(path), reverse=True)]
+            elif entry and path.suffix == ".md" and path.stem != "README":
+                source = path.stem if path == root else str(path.relative_to(root).with_suffix(""))
+                yield re.sub(r"[^a-z0-9]+", "-", f"source-command-{source.lower()}").strip("-"), path
+
+
+def read_command(document: Document, name: str) -> Reading | str:
+    """A command as a skill, or the reason that the install leaves it out."""
+    reading = parse_text(document, name)
+    if reading.failure or reading.repaired:
+        return "its frontmatter has no `description`, or is not valid YAML"
+    body = reading.body.strip()
+    if syntax := _CLAUDE_ONLY_SYNTAX.search(body):
+        return f"it uses `{syntax[0]}`"
+    if "{{" in body and "}}" in body:
+        return "it uses `{{...}}`"
+    size = _COMMAND_WRAPPER_BYTES + 3 * len(name) - 30 + len((reading.description + body).encode())
+    return "it is too long" if size > _MAX_COMMAND_SKILL_BYTES or len(name) > MAX_NAME else reading
+
+
+def installed_plugins(disk: Disk, config: Config) -> Iterator[Plugin]:
+    for key in sorted(config.settings.get(dict, "plugins") or {}) if config.folder else ():
+        name, _, marketplace = key.rpartition("@")
+        folder = Path(config.folder or "", "plugins/cache", marketplace, name)
+        versions = sorted(disk.entries(folder), key=_version_order)
+        if versions and config.settings.get(bool, "plugins", key, "enabled") is not False:
+            yield read_plugin(disk, folder / versions[-1])
+
+
+def _version_order(name: str) -> tuple[bool, list[int]]:
+    return name == "local", [int(number) for number in re.findall(r"[0-9]{1,9}", name)]

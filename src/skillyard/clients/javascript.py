@@ -1,0 +1,105 @@
+"""The habits of JavaScript that show in the listings of the three clients written in it."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from decimal import Decimal
+
+from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence, Yaml, parse_yaml
+
+WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
+_PUNCTUATION_ORDER = {mark: rank for rank, mark in enumerate("\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
+
+# libyaml refuses these or takes them for line breaks. Private-use stand-ins get them through it.
+_STAND_IN_BASE = 0x100000
+_STAND_INS = re.compile("[\U00100000-\U0010fffd]")
+_ODD_CHARACTERS = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_SURROGATE_PAIR = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_LOOSE_ANCHOR = re.compile(r"^([\w-]+:[ \t]+&)[^\s,\[\]{}]*[^\s,\[\]{}a-zA-Z0-9_-][^\s,\[\]{}]*+(?=\s)", re.MULTILINE)
+_BLANK_WITH_TABS = re.compile(r"^ *\t[ \t]*+(?=#|\r?$)", re.MULTILINE)
+
+_KNOWN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
+_NOT_A_STRING = re.compile(
+    r"\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?"
+    r"|[-+]?(?:0b[01_]+|[1-9][\d_]*+(?<!_)(?::[0-5]?\d)*+)",
+    re.ASCII,
+)
+
+
+def trim(text: str) -> str:
+    return text.strip(WHITESPACE)
+
+
+def utf16_length(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def utf16_prefix(text: str, units: int) -> str:
+    """The first `units` code units, less half a surrogate pair."""
+    return text[:units].encode("utf-16-le", "surrogatepass")[: 2 * max(units, 0)].decode("utf-16-le", "ignore")
+
+
+def collation_key(text: str) -> tuple[list[int], str, str]:
+    """Orders names as `localeCompare` does: punctuation, digits, then letters whatever their case or accent."""
+    decomposed = unicodedata.normalize("NFD", text).lower()
+    letters = [_PUNCTUATION_ORDER.get(char, ord(char) + 100) for char in decomposed if not unicodedata.combining(char)]
+    return letters, decomposed, text.swapcase()
+
+
+def to_string(node: Node) -> str:
+    """`String(value)`, except that null is empty, as it is inside an array."""
+    if isinstance(node, Sequence):
+        return ",".join(map(to_string, node.items))
+    if not isinstance(node, Scalar):
+        return "[object Object]"
+    value = node.value
+    if isinstance(value, str):
+        return _STAND_INS.sub(lambda match: chr(ord(match[0]) - _STAND_IN_BASE), value)
+    if isinstance(value, float):
+        return _number_to_string(value)
+    return "" if value is None else str(value).lower()
+
+
+def _number_to_string(number: float) -> str:
+    if not math.isfinite(number):
+        return repr(number).replace("inf", "Infinity").replace("nan", "NaN")
+    if number == 0 or 1e-6 <= abs(number) < 1e21:
+        return format(Decimal(repr(number + 0.0)).normalize(), "f")
+    return repr(number).replace("e-0", "e-")
+
+
+def stand_in(character: str) -> str:
+    """A character that means nothing to YAML, and that `to_string` turns back into `character`."""
+    return chr(_STAND_IN_BASE + ord(character))
+
+
+def parse_yaml_12(text: str) -> Yaml:
+    """Parse with the liberties that YAML 1.2 has over libyaml."""
+    text = _ODD_CHARACTERS.sub(lambda match: stand_in(match[0]), text if text.endswith("\n") else text + "\n")
+    if "&" in text:
+        text = _LOOSE_ANCHOR.sub(r"\1anchor", text)
+    parsed = parse_yaml(text)
+    if parsed.fault and not parsed.over_limit:
+        text = _SURROGATE_PAIR.sub(lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), text)
+        parsed = parse_yaml(_BLANK_WITH_TABS.sub("", text))
+    return parsed
+
+
+def js_yaml_fields(text: str) -> dict[str, Node] | None:
+    """The top-level fields as the js-yaml library reads them, or None where it throws."""
+    if _UNPRINTABLE.search(text):
+        return None
+    parsed = parse_yaml_12(text)
+    if parsed.fault or parsed.repeated_keys or not all(map(_KNOWN_TAGS.fullmatch, parsed.tags)):
+        return None
+    return parsed.root.by_key() if isinstance(parsed.root, Mapping) else {}
+
+
+def js_yaml_string(node: Node | None) -> str | None:
+    """The node's text, if js-yaml makes a string of it. It also knows dates and older number forms."""
+    if not isinstance(node, Scalar) or not isinstance(node.value, str):
+        return None
+    return None if not node.style and not node.tag and _NOT_A_STRING.fullmatch(node.text) else to_string(node)

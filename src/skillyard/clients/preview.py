@@ -1,0 +1,140 @@
+"""A folder as each client would see it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS, TARGETS, resolve_targets
+from skillyard.clients.base import Catalog, Client, Loaded, Session
+from skillyard.clients.placement import installed, intended_clients, why_not_found
+from skillyard.clients.spec import composed
+from skillyard.load.disk import Disk, is_within, normalized
+from skillyard.load.plugin import read_plugin
+from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.errors import NothingFoundError, SkillyardError
+from skillyard.model.listing import Absence, Activation, Listing, Unlisted
+from skillyard.model.tree import SKILL_FILE, Bundle, Kind, Skill
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PreviewOptions:
+    targets: Sequence[str] = ()
+    home: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
+    plugins: Sequence[Path] = ()
+
+
+class Preview:
+    def __init__(self, path: str | Path, options: PreviewOptions) -> None:
+        folder, disk = given_folder(path), Disk()
+        self.path = path
+        self.bundles = _survey(folder)
+        # A project is shown as it stands. Only outside one do skills and plugins count as installed.
+        own = [bundle for bundle in self.bundles if bundle.kind is Kind.PROJECT and is_within(folder, bundle.root)]
+        self.project = own[-1].root if own else folder
+        self.active = own + [
+            bundle
+            for bundle in self.bundles
+            if bundle.kind is not Kind.PROJECT and (not own or _is_the_folder_itself(bundle, folder))
+        ]
+        for plugin in options.plugins:
+            self.active += (added := _survey_plugin(disk, plugin))
+            self.bundles += added
+        home = normalized(options.home) if options.home else None
+        self.session = Session(disk=disk, project=self.project, home=home, env=options.env, model=options.model)
+        intended = [client.id for bundle in self.active for client in intended_clients(disk, bundle)]
+        self.clients = resolve_targets(options.targets or intended or [t.id for t in TARGETS.values() if not t.strict])
+
+    def listings(self) -> list[Listing]:
+        listings = [self._listing(client) for client in self.clients]
+        if not any(listing.listed or listing.unlisted for listing in listings):
+            raise NothingFoundError([self.path], self.bundles)
+        return listings
+
+    def activations(self, name: str, arguments: str) -> list[Activation]:
+        """The named skill in each client, by its listed name, its alias or its folder."""
+        catalogs = {client: self._catalog(client) for client in self.clients}
+        known = [skill for catalog in catalogs.values() for skill in catalog.loaded]
+        paths = [skill.path for skill in known if _is_called(skill, name)]
+        paths += [skill.path for bundle in self.bundles for skill in bundle.skills if skill.folder.name == name]
+        if not paths:
+            close = get_close_matches(name, {skill.name for skill in known}, n=1)
+            raise SkillyardError(f"no skill is named `{name}`" + (f"; did you mean `{close[0]}`?" if close else ""))
+        return [self._activation(client, catalog, name, paths, arguments) for client, catalog in catalogs.items()]
+
+    def _activation(self, client: Client, catalog: Catalog, name: str, paths: list[Path], arguments: str) -> Activation:
+        matches = [skill for skill in catalog.loaded if _is_called(skill, name) or skill.path in paths]
+        if skill := min(matches, key=lambda skill: skill.name != name, default=None):
+            return client.activate(catalog.session, skill, arguments)
+        reasons = (absent.reason for absent in self._absent(client, catalog) if absent.path in paths)
+        note = f"{client.title} cannot activate it: {next(reasons, 'it does not look in that folder')}."
+        return Activation(client=client.id, version=client.version, name=name, path=paths[0], text=None, notes=(note,))
+
+    def _catalog(self, client: Client) -> Catalog:
+        return client.catalog(installed(self.session, client, self.active))
+
+    def _listing(self, client: Client) -> Listing:
+        catalog = self._catalog(client)
+        if catalog.session.bare or catalog.session.plugins:
+            catalog.notes.insert(0, "Shown as if installed.")
+        links = {link: Path(os.readlink(link)) for skill in catalog.loaded for link in self._links_to(skill.path)}
+        listing = client.listing(catalog)
+        return replace(listing, unlisted=tuple(self._absent(client, catalog)), links=tuple(links.items()))
+
+    def _links_to(self, path: Path) -> Iterator[Path]:
+        if self.session.disk.real_path(path) != str(path):
+            bases = {self.project, *self.project.parents, self.session.home}
+            yield from (part for part in (path, *path.parents) if part not in bases and part.is_symlink())
+
+    def _absent(self, client: Client, catalog: Catalog) -> Iterator[Unlisted]:
+        """What the client turned down, then what it never came across."""
+        yield from catalog.unlisted
+        real_path = self.session.disk.real_path
+        met = {real_path(entry.path) for entry in (*catalog.listed, *catalog.unlisted)}
+        for bundle in self.bundles:
+            for skill in bundle.skills:
+                if real_path(skill.path) not in met:
+                    met.add(real_path(skill.path))
+                    yield Unlisted(skill.path, Absence.UNDISCOVERED, self._why_unseen(client, bundle, skill))
+            for miss in bundle.near_misses:
+                place = Path(os.path.relpath(miss.should_be, miss.path.parent)).as_posix()
+                yield Unlisted(miss.path, Absence.UNDISCOVERED, f"only a file named {SKILL_FILE} is read; use {place}")
+            for skipped in bundle.skipped:
+                yield Unlisted(skipped.path, Absence.UNDISCOVERED, f"it {skipped.unread.reason}")
+
+    def _why_unseen(self, client: Client, bundle: Bundle, skill: Skill) -> str:
+        if bundle in self.active:
+            return f"{client.title} {why_not_found(client, bundle, skill)}"
+        if bundle.kind is Kind.PROJECT:
+            return "it belongs to a project below the working directory, which is not read at the start"
+        return "it is not installed in this project; preview its own folder to see it as if it were"
+
+
+def _is_the_folder_itself(bundle: Bundle, folder: Path) -> bool:
+    return (
+        bundle.root == folder if bundle.kind is Kind.PLUGIN else any(skill.folder == folder for skill in bundle.skills)
+    )
+
+
+def _survey(folder: Path) -> list[Bundle]:
+    return survey([folder], SurveyOptions(CLIENT_FOLDERS, confined=False))
+
+
+def _survey_plugin(disk: Disk, path: Path) -> list[Bundle]:
+    """`--plugin` makes a plugin of its folder even without a manifest."""
+    root = given_folder(path)
+    bundles = _survey(root)
+    if plugins := [bundle for bundle in bundles if bundle.kind is Kind.PLUGIN]:
+        return plugins
+    skills = tuple(skill for bundle in bundles for skill in bundle.skills)
+    return [Bundle(kind=Kind.PLUGIN, root=root, plugins=(read_plugin(disk, root),), skills=skills)]
+
+
+def _is_called(skill: Loaded, name: str) -> bool:
+    names = (skill.name, skill.alias or "", skill.name.partition(":")[2])
+    return composed(name.removeprefix("/")) in filter(None, map(composed, names))

@@ -1,0 +1,94 @@
+"""The Agent Skills specification (https://agentskills.io/specification), as a target that refuses every breach."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+
+from skillyard.clients.base import Catalog, Cause, Client, Loaded, Reading, Session, failed
+from skillyard.clients.scan import Scan
+from skillyard.clients.xml_listing import list_as_xml
+from skillyard.load.disk import Disk
+from skillyard.load.frontmatter import Frontmatter, read_frontmatter
+from skillyard.load.yaml_nodes import Mapping, Node, Scalar
+from skillyard.model.document import Document
+
+MAX_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
+TEXT_KEYS = ("name", "description", "license", "compatibility", "allowed-tools")
+KEYS = frozenset({*TEXT_KEYS, "metadata"})
+
+
+def composed(text: str) -> str:
+    """NFC. macOS stores Korean folder names decomposed, and they are the same names."""
+    return unicodedata.normalize("NFC", text)
+
+
+def length(key: str, text: str) -> int:
+    return len(composed(text) if key == "name" else text.strip())
+
+
+def name_fault(name: str) -> str | None:
+    """How `name` breaks the format. Letters of any script pass, as they do in the reference validator."""
+    name = composed(name)
+    if name != name.lower():
+        return "has capital letters"
+    if odd := next((char for char in name if not char.isalnum() and char != "-"), None):
+        return "has a space" if odd == " " else f"has `{odd}`"
+    if name.startswith("-") or name.endswith("-"):
+        return "starts or ends with a hyphen"
+    return "has two hyphens in a row" if "--" in name else None
+
+
+def is_string(node: Node) -> bool:
+    return isinstance(node, Scalar) and isinstance(node.value, str)
+
+
+class Spec(Client):
+    id = "spec"
+    title = "The specification"
+    version = "2026-12"
+    keys = KEYS
+    strict = True
+
+    def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
+        if document.first_bad_byte is not None:
+            return failed(Cause.ENCODING, "not UTF-8")
+        frontmatter = read_frontmatter(document)
+        if frontmatter.opener != 0 or frontmatter.inside is None:
+            return failed(Cause.FRONTMATTER, "no frontmatter between two `---` lines at the very start")
+        if frontmatter.fault or frontmatter.repeated_keys:
+            return failed(Cause.YAML, "invalid YAML")
+        if breach := next(self.breaches(disk, frontmatter), None):
+            return failed(Cause.BREACH, breach)
+        name, description = (frontmatter.text(key) or "" for key in ("name", "description"))
+        return Reading(name=name, description=description.strip(), body=document.text[frontmatter.body_start :])
+
+    def breaches(self, disk: Disk, frontmatter: Frontmatter) -> Iterator[str]:
+        fields = frontmatter.fields
+        yield from (f"no `{key}`" for key in ("name", "description") if key not in fields)
+        yield from (f"`{key}` is not one of the specification's keys" for key in fields if key not in KEYS)
+        for key in filter(fields.__contains__, TEXT_KEYS):
+            if (text := fields[key].text) is None:
+                yield f"`{key}` is not a string"
+            elif key in MAX_LENGTHS and not 0 < length(key, text) <= MAX_LENGTHS[key]:
+                yield f"`{key}` must have 1 to {MAX_LENGTHS[key]:,} characters"
+        name = frontmatter.text("name") or ""
+        if fault := name_fault(name):
+            yield f"`name` {fault}"
+        if composed(name) != composed(frontmatter.document.path.parent.name):
+            yield "`name` differs from the folder"
+        if "metadata" in fields and not fields["metadata"].is_blank:
+            metadata = fields["metadata"].node
+            if not isinstance(metadata, Mapping) or not all(is_string(value) for _, value in metadata.pairs):
+                yield "`metadata` is not a map of strings"
+
+    def catalog(self, session: Session) -> Catalog:
+        catalog = Catalog(session)
+        for folder in session.bare:
+            for path in Scan(depth=0).files(session.disk, folder):
+                document = session.disk.read(path)
+                if catalog.loads(path, reading := self.read(session.disk, document)):
+                    catalog.loaded.append(Loaded(reading.name, document, reading))
+        list_as_xml(catalog, catalog.loaded)
+        catalog.notes.append("Read from documents, not measured: this shows which skills are accepted.")
+        return catalog
