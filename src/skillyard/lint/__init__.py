@@ -1,0 +1,1 @@
+"""`check`: the engine, its settings, the fixes and the rules."""

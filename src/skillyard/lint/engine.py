@@ -1,0 +1,144 @@
+"""Runs the rules over a tree, and turns their problems into diagnostics."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS, TARGETS
+from skillyard.lint.consequences import widens_rights
+from skillyard.lint.rule import Problem, Rule
+from skillyard.lint.rules import RULES
+from skillyard.lint.settings import CheckOptions, CheckSettings
+from skillyard.lint.subjects import BundleSubject, PromptSubject
+from skillyard.lint.suppression import is_suppressed
+from skillyard.load.disk import Disk, normalized
+from skillyard.load.ignore import folders_above
+from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
+from skillyard.model.errors import NothingFoundError
+from skillyard.model.tree import Bundle
+
+SETTINGS_FILE = "skillyard.toml"
+_SEVERITIES = list(Severity)
+
+
+@dataclass(slots=True)
+class _Findings:
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    suppressed: int = 0
+
+
+class Checker:
+    """The paths, surveyed once and checked as often as fixing needs."""
+
+    def __init__(self, paths: Sequence[str | Path], options: CheckOptions) -> None:
+        self.options = options
+        self.roots = [given_folder(path) for path in paths]
+        by_file: dict[Path | None, list[Path]] = {}
+        for root in self.roots:
+            by_file.setdefault(normalized(options.config) if options.config else _settings_file(root), []).append(root)
+        self.work: list[tuple[Bundle, CheckSettings]] = []
+        self.strict = options.strict
+        for file, roots in by_file.items():
+            settings = CheckSettings(file, options)
+            self.strict |= settings.strict
+            self.work += [
+                (bundle, settings) for bundle in survey(roots, SurveyOptions(CLIENT_FOLDERS, settings.exclude))
+            ]
+        if not any(bundle.skills for bundle, _ in self.work):
+            everything = survey(self.roots, SurveyOptions(CLIENT_FOLDERS, gitignore=False))
+            left_out = [skill.path for bundle in everything for skill in bundle.skills]
+            raise NothingFoundError(paths, [bundle for bundle, _ in self.work], left_out)
+
+    def run(self, pending: Mapping[Path, bytes] | None = None) -> CheckResult:
+        """Check the tree, with `pending` content in place of the files that it names."""
+        findings, skills = _Findings(), set()
+        for bundle, settings in self.work:
+            # A disk for each bundle keeps memory to the size of the largest.
+            disk = Disk(self.roots, pending)
+            chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
+            subject = BundleSubject(
+                bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen
+            )
+            for each in (subject, *subject.skills()):
+                _apply_rules(each, disk, settings, findings)
+            skills.update(disk.real_path(skill.path) for skill in bundle.skills)
+        diagnostics = sorted(_merged(findings.diagnostics), key=_position)
+        return CheckResult(
+            diagnostics=tuple(diagnostics), skills=len(skills), suppressed=findings.suppressed, strict=self.strict
+        )
+
+
+def _settings_file(root: Path) -> Path | None:
+    files = (folder / SETTINGS_FILE for folder in (root, *folders_above(root)))
+    return next(filter(os.path.lexists, files), None)
+
+
+@cache
+def _rules_for(kind: type) -> list[Rule]:
+    return [rule for rule in RULES.values() if issubclass(kind, rule.subject)]
+
+
+def _apply_rules(subject: BundleSubject | PromptSubject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
+    # Every rule runs whatever is selected, because the last one speaks only of what the others left unexplained.
+    for rule in _rules_for(subject.__class__):
+        for problem in rule.check(subject):
+            diagnostic = _diagnostic(rule, problem, subject, disk)
+            if isinstance(subject, PromptSubject) and diagnostic.severity is Severity.ERROR:
+                subject.has_loss |= any(effect.harmful for effect in diagnostic.effects)
+            if not settings.reports(rule.id, diagnostic.location.path):
+                continue
+            if is_suppressed(rule.id, problem.span):
+                found.suppressed += 1
+            else:
+                found.diagnostics.append(diagnostic)
+
+
+def _diagnostic(rule: Rule, problem: Problem, subject: BundleSubject | PromptSubject, disk: Disk) -> Diagnostic:
+    effects, fix, document = tuple(problem.effects), problem.fix, problem.span.document
+    harmed = [effect.target for effect in effects if effect.harmful]
+    affected = harmed or [effect.target for effect in effects] or [client.id for client in subject.targets]
+    if fix and (document.first_bad_byte is not None and fix.edits[0].path == document.path):
+        fix = None  # writing the file back would destroy the bytes that did not decode
+    in_frontmatter = isinstance(subject, PromptSubject) and problem.span.start <= subject.frontmatter.body_start
+    if fix and fix.safe and in_frontmatter and widens_rights(disk, document, document.edited(fix.edits)):
+        fix = replace(fix, safe=False)
+    return Diagnostic(
+        rule=rule.id,
+        severity=problem.severity or (Severity.ERROR if harmed else rule.severity),
+        message=problem.message,
+        location=problem.span.locate(),
+        targets=_in_order(affected),
+        remedy=problem.remedy,
+        effects=effects,
+        fix=fix,
+    )
+
+
+def _merged(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """One diagnostic for a file that several clients reach through links, at the file's own path."""
+    real_path = Disk().real_path
+    groups: dict[tuple[object, ...], list[Diagnostic]] = {}
+    for each in diagnostics:
+        place = each.location
+        groups.setdefault((each.rule, real_path(place.path), place.line, place.column, each.message), []).append(each)
+    for group in groups.values():
+        first = min(group, key=lambda each: real_path(each.location.path) != str(each.location.path))
+        yield replace(
+            first,
+            severity=min((each.severity for each in group), key=_SEVERITIES.index),
+            targets=_in_order([target for each in group for target in each.targets]),
+            effects=tuple(dict.fromkeys(effect for each in group for effect in each.effects)),
+        )
+
+
+def _in_order(targets: list[str]) -> tuple[str, ...]:
+    return tuple(filter(targets.__contains__, TARGETS))
+
+
+def _position(diagnostic: Diagnostic) -> tuple[str, int, int, str]:
+    return str(diagnostic.location.path), diagnostic.location.line, diagnostic.location.column, diagnostic.rule

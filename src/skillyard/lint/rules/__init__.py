@@ -1,0 +1,24 @@
+"""The rules, one module to a topic. Importing a module registers its rules, in this order."""
+
+from importlib import import_module
+
+from skillyard.lint.rule import REGISTRY
+
+# `fallback` must stay last: it reports what no rule before it explained.
+for _topic in (
+    "files",
+    "delimiters",
+    "yaml_syntax",
+    "keys",
+    "values",
+    "names",
+    "locks",
+    "body",
+    "links",
+    "listing",
+    "upload",
+    "fallback",
+):
+    import_module(f"{__name__}.{_topic}")
+
+RULES = REGISTRY

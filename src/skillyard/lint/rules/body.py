@@ -1,0 +1,178 @@
+"""Body text that a client rewrites or runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from skillyard.clients.base import Client
+from skillyard.clients.claude_code.body import Placeholder, ShellCommand, argument_names, placeholders, shell_commands
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.subjects import PromptSubject
+from skillyard.lint.wording import code, listed
+from skillyard.load.markdown import Code, read_markdown
+from skillyard.model.diagnostic import Effect, Fix, Severity
+from skillyard.model.document import Span
+from skillyard.model.tree import Kind
+
+_MOST_ARGUMENTS = 10  # `$25` is rewritten only by a call with 26 words, which is too rare to report
+_CONTEXT = 200
+_OWN_DOLLARS = re.compile(
+    r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite|select|insert|update|where|values|set)\b", re.IGNORECASE
+)
+_SCRIPT = re.compile(r"^#!|^\s*(?:function +)?[\w-]+ *\(\) *\{|\bawk\b", re.MULTILINE)
+_SHELLS = frozenset({"", "sh", "bash", "zsh", "shell", "console", "text", "txt", "markdown", "md"})
+_PRICE_AFTER = re.compile(
+    r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d| (?:per|each|a (?:day|month|year)|million|billion|trillion|USD)\b| ?달러|짜리",
+)
+_PRICE_BEFORE = re.compile(
+    r"(?:\b(?:costs?|prices?d?|fees?|pays?|worth|spends?|budget|revenue)\b|가격|비용|요금)[^.\n$]{0,20}$|[~<>≈] ?$",
+    re.IGNORECASE,
+)
+_ILLUSTRATION = re.compile(
+    r"\b(?:examples?|e\.g\.|for instance|illustration|syntax|could write|such as|never|don't|do not)|예를 들|예시|예:|문법|구문",
+    re.IGNORECASE,
+)
+_STAND_IN_COMMAND = re.compile(
+    r"(?:(?:your|some|my|shell|bash|the)[-_ ]?)?(?:command|cmd)(?:[-_ ]here)?|<[^<>]*>|\.\.\.|…|명령어?"
+)
+_VARIABLE = re.compile(r"\$(?:CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b|\{CLAUDE_PLUGIN_ROOT\}|\{ARGUMENTS\})|\{baseDir\}")
+
+
+def _expanders(file: PromptSubject) -> list[Client]:
+    if not file.is_text:
+        return []
+    return [client for client, reading in file.readings.items() if client.expands_body and not reading.failure]
+
+
+def _around(span: Span) -> tuple[str, str]:
+    """The text of the span's line before and after it."""
+    line, text = span.document.line_at(span.start), span.document.text
+    return text[max(line.start, span.start - _CONTEXT) : span.start], text[
+        span.end : min(line.end, span.end + _CONTEXT)
+    ]
+
+
+@rule("accidental-argument", Severity.WARNING, PromptSubject, fixable=True)
+def accidental_argument(file: PromptSubject) -> Iterator[Problem]:
+    r"""`$0` to `$9` in the body is a price or a piece of code, and Claude Code puts an argument there.
+
+    When the skill is called with arguments, `$1` becomes the second word of them, inside code fences too. That
+    turns `awk '{ n += $1 }'`, `WHERE id = $1` and `$5 per seat` into something else. `\$1` stays `$1`.
+    """
+    document, start = file.document, file.frontmatter.body_start
+    if not re.search(r"\$\d", document.text) or not (clients := _expanders(file)):
+        return
+    body = document.text[start:]
+    found = [each for each in placeholders(body, argument_names(document)) if not each.escaped]
+    takes_arguments = any(key in file.fields for key in ("argument-hint", "arguments")) or any(
+        not _is_positional(body, each) for each in found
+    )
+    spans = [document.span(start + each.start, start + each.end) for each in found if _is_positional(body, each)]
+    spans = [span for span in spans if int(span.text[1:]) < _MOST_ARGUMENTS]
+    markdown, scripts = read_markdown(document) if spans else None, {}
+    accidents: list[tuple[int, Span]] = []
+    for span in spans:
+        block = markdown.code_at(span.start) if markdown else None
+        if block and block.span.start not in scripts:
+            scripts[block.span.start] = _has_own_dollars(block)
+        before, after = _around(span)
+        is_price = _PRICE_AFTER.match(after) or _PRICE_BEFORE.search(before)
+        in_code = block and (
+            scripts[block.span.start]
+            or _OWN_DOLLARS.search(before)
+            or (block.language is not None and not takes_arguments)
+        )
+        if is_price or in_code:
+            accidents.append(
+                (block.span.start if block and block.language is not None else document.line_at(span.start).start, span)
+            )
+    for _, group in groupby(accidents, key=lambda accident: accident[0]):
+        here = [span for _, span in group]
+        names = listed(dict.fromkeys(code(span.text) for span in here))
+        effects = [Effect(client.id, "puts a word of the arguments there, when it is given any") for client in clients]
+        fix = Fix(tuple(span.replace("\\" + span.text) for span in here))
+        remedy = f"Write `\\{here[0].text}`, or move the text into a file that the skill refers to."
+        yield Problem(f"{names} will be taken for an argument", here[0], remedy, effects, fix, Severity.WARNING)
+
+
+def _is_positional(body: str, placeholder: Placeholder) -> bool:
+    return body[placeholder.start + 1].isdigit()
+
+
+def _has_own_dollars(block: Code) -> bool:
+    language = (block.language or "").partition(" ")[0].lower()
+    return language not in _SHELLS or bool(_SCRIPT.search(block.span.text))
+
+
+@rule("accidental-command", Severity.ERROR, PromptSubject)
+def accidental_command(file: PromptSubject) -> Iterator[Problem]:
+    """Text that shows or merely resembles ``!`command` `` is run when the skill loads.
+
+    Claude Code runs it wherever it starts a word, inside code fences and comments too, and likewise everything
+    after three backticks and `!`. A command that fails or is not approved fails the whole activation. Commands that
+    look meant, such as ``Status: !`git status` ``, are not reported.
+    """
+    document, start = file.document, file.frontmatter.body_start
+    if ("!`" not in document.text and "`!" not in document.text) or not (clients := _expanders(file)):
+        return
+    for command in shell_commands(document.text[start:]):
+        span = document.span(start + command.start, start + command.end)
+        if reason := _why_not_meant(span, command):
+            effects = [
+                Effect(client.id, "runs it as the skill loads, and fails the activation if it fails")
+                for client in clients
+            ]
+            remedy = "Put a space between `!` and the backtick, or move the text into a reference file."
+            yield Problem(
+                f"{code(command.text.partition(chr(10))[0], 40)} is a live shell command, though {reason}",
+                span,
+                remedy,
+                effects,
+            )
+
+
+def _why_not_meant(span: Span, command: ShellCommand) -> str | None:
+    before, _ = _around(span)
+    block = read_markdown(span.document).code_at(span.start)
+    if _STAND_IN_COMMAND.fullmatch(command.text):
+        return "it is only a stand-in"
+    if span.text.startswith("```") and (before.strip() or (block and block.span.start < span.start - len(before))):
+        return "it is only quoted"
+    if block and block.language is None:
+        return "it is only quoted"
+    if block and (block.language or "").lower() in ("markdown", "md", "yaml"):
+        return "it stands in a sample"
+    if before.rfind("<!--") > before.rfind("-->"):
+        return "it stands in a comment"
+    return "it is given as an example" if _ILLUSTRATION.search(before) else None
+
+
+@rule("variable-not-replaced", Severity.WARNING, PromptSubject, fixable=True)
+def variable_not_replaced(file: PromptSubject) -> Iterator[Problem]:
+    """A path variable is spelt so that Claude Code leaves it in the text.
+
+    `${CLAUDE_SKILL_DIR}` needs its braces, `$ARGUMENTS` must not have them, and `{baseDir}` is not a variable.
+    `${CLAUDE_PLUGIN_ROOT}` is replaced only in a plugin. The model gets the rest as they are typed.
+    """
+    document, kind = file.document, file.owner.bundle.kind
+    if not any(word in document.text for word in ("CLAUDE_", "{baseDir}", "{ARGUMENTS}")) or not (
+        clients := _expanders(file)
+    ):
+        return
+    uses: dict[str, list[Span]] = {}
+    for match in _VARIABLE.finditer(document.text, file.frontmatter.body_start):
+        if match[0] != "${CLAUDE_PLUGIN_ROOT}" or kind is Kind.PROJECT:
+            uses.setdefault(match[0], []).append(document.span(*match.span()))
+    for typed, spans in uses.items():
+        in_plugin = "PLUGIN" in typed and kind is not Kind.PROJECT
+        right = (
+            "$ARGUMENTS" if "ARGUMENTS" in typed else "${CLAUDE_PLUGIN_ROOT}" if in_plugin else "${CLAUDE_SKILL_DIR}"
+        )
+        if right != "${CLAUDE_SKILL_DIR}" and right in document.text and "ARGUMENTS" not in typed:
+            continue  # a text that has both spellings is about the shell's variable
+        effects = [Effect(client.id, "leaves it in the text", harmful=False) for client in clients]
+        fix = None if "PLUGIN" in typed and not in_plugin else Fix(tuple(span.replace(right) for span in spans))
+        where = " outside a plugin" if fix is None else ""
+        yield Problem(f"`{typed}` is not replaced{where}", spans[0], f"Use `{right}`.", effects, fix)

@@ -1,0 +1,143 @@
+"""Frontmatter keys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from skillyard.clients import TARGETS, spec
+from skillyard.clients.base import Cause
+from skillyard.lint.consequences import made_up_description, refusal
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.rules.yaml_syntax import lost_comment, lost_indicator
+from skillyard.lint.subjects import LOCK_KEY, PromptSubject, SkillSubject
+from skillyard.lint.wording import code, listed
+from skillyard.load.yaml_nodes import plain_or_quoted
+from skillyard.model.diagnostic import Effect, Fix, Severity
+
+_KNOWN_KEYS = frozenset(key for target in TARGETS.values() for key in target.keys)
+_SHORT_KEY = 7
+
+
+def _letters(key: str) -> str:
+    return re.sub(r"[\W_]", "", key.lower())
+
+
+@lru_cache(maxsize=256)
+def nearest_key(key: str, known: frozenset[str] = _KNOWN_KEYS) -> str | None:
+    """The real key that `key` is a slip for. Short words differ by little, so they must be closer."""
+    typed = _letters(key[:64])
+    for real in sorted(known) if key not in known else ():
+        meant = _letters(real)
+        if (
+            sorted(typed) == sorted(meant)
+            or typed.rstrip("s") == meant.rstrip("s")
+            or typed == meant.replace("se", "ce")
+        ):
+            return real
+        if len(meant) > _SHORT_KEY and SequenceMatcher(None, typed, meant).ratio() >= 0.84:
+            # One word apart and opposite in meaning: not a slip.
+            if typed.startswith("dis") == meant.startswith("dis") or "tools" not in meant:
+                return real
+    return None
+
+
+def misspellings(file: PromptSubject) -> dict[str, str]:
+    """Each key that is a slip for one that is absent and that matters to a target."""
+    slips = {key: real for key in file.fields if (real := nearest_key(key)) and real not in file.fields}
+    wanted = spec.KEYS.union([LOCK_KEY], *(client.keys for client in file.targets)) if slips else ()
+    return {key: real for key, real in slips.items() if real in wanted}
+
+
+@rule("misspelt-key", Severity.WARNING, PromptSubject, fixable=True)
+def misspelt_key(file: PromptSubject) -> Iterator[Problem]:
+    """A key is a near miss of a real one.
+
+    Keys are case-sensitive and unknown ones are ignored without a word, so `disable_model_invocation` locks
+    nothing and `when-to-use` adds nothing.
+    """
+    for key, real in misspellings(file).items():
+        readers = [client for client in file.targets if real in client.keys]
+        span = file.fields[key].key_span
+        fix = Fix((span.replace(real),), safe=_letters(key) == _letters(real) and real != "paths")
+        effects = {client.id: Effect(client.id, "ignores the field", harmful=False) for client in readers}
+        effects |= {effect.target: effect for effect in (*file.effects_of(fix), *file.breach()) if effect.harmful}
+        yield Problem(
+            f"{code(key)} is not a key; did you mean `{real}`?", span, f"Rename it to `{real}`.", effects.values(), fix
+        )
+
+
+@rule("unknown-key", Severity.HINT, SkillSubject)
+def unknown_key(skill: SkillSubject) -> Iterator[Problem]:
+    """A key means nothing to any target, or is refused by one.
+
+    The four clients ignore keys that they do not know. The specification and an upload to claude.ai allow only
+    `name`, `description`, `license`, `compatibility`, `metadata` and `allowed-tools`, so there it is an error.
+    """
+    strict = [client for client in skill.targets if client.strict]
+    accepted = spec.KEYS if strict else spec.KEYS.union([LOCK_KEY], *(client.keys for client in skill.targets))
+    slips = misspellings(skill)
+    extra = [key for key in skill.fields if key not in accepted and key not in slips]
+    if not extra:
+        return
+    names, span = listed(map(code, extra)), skill.fields[extra[0]].key_span
+    if not strict:
+        yield Problem(
+            f"No target reads {names}", span, "Move your own data under `metadata`, and triggers into the description."
+        )
+        return
+    remedy = (
+        "Remove it, or move it under `metadata`." if len(extra) == 1 else "Remove them, or move them under `metadata`."
+    )
+    if LOCK_KEY in extra and skill.wants_lock:
+        remedy += f" Without `{LOCK_KEY}`, the model may start the skill unasked."
+    yield Problem(f"Only the specification's six keys are allowed, not {names}", span, remedy, map(refusal, strict))
+
+
+def lacks(file: PromptSubject, key: str) -> bool:
+    """Whether a field is absent or blank, for no reason that another rule gives."""
+    frontmatter, field = file.frontmatter, file.fields.get(key)
+    if field is None:
+        return frontmatter.inside is not None and not frontmatter.fault and key not in misspellings(file).values()
+    return field.is_blank and not lost_comment(field) and not lost_indicator(field)
+
+
+@rule("missing-description", Severity.ERROR, SkillSubject)
+def missing_description(skill: SkillSubject) -> Iterator[Problem]:
+    """The skill has no description.
+
+    The description is all that a model has to choose the skill by. Three clients drop a skill without one. Claude
+    Code lists the first line of the body, or nothing if the skill is in a plugin.
+    """
+    if not lacks(skill, "description"):
+        return
+    effects = skill.breach(Cause.DESCRIPTION)
+    for client, reading in skill.readings.items():
+        if not reading.failure and not reading.locked:
+            effects.append(Effect(client.id, made_up_description(reading)))
+    field = skill.fields.get("description")
+    span = field.key_span if field else skill.document.line_at(skill.frontmatter.opener or 0)
+    message = "`description` is empty" if field else "The frontmatter has no `description`"
+    yield Problem(message, span, "Say what the skill does, and when to use it.", effects)
+
+
+@rule("missing-name", Severity.WARNING, SkillSubject, fixable=True)
+def missing_name(skill: SkillSubject) -> Iterator[Problem]:
+    """The skill has no name.
+
+    Claude Code and Codex fall back on the folder's name. Gemini CLI and OpenCode drop the skill.
+    """
+    if not lacks(skill, "name") or (inside := skill.frontmatter.inside) is None:
+        return
+    line, field = f"name: {plain_or_quoted(spec.composed(skill.skill.folder.name))}", skill.fields.get("name")
+    if field:
+        span, edit = field.key_span, skill.document.span(field.key_span.start, field.span.end).replace(line)
+    else:
+        span = skill.document.line_at(skill.frontmatter.opener or 0)
+        edit = skill.document.span(inside.start).replace(line + skill.document.newline)
+    starts_at_margin = all(skill.document.text[each.key_span.start - 1] == "\n" for each in skill.fields.values())
+    fix = Fix((edit,), safe=True) if starts_at_margin else None
+    effects = dict.fromkeys([*skill.breach(Cause.NAME), *(e for e in skill.effects_of(fix) if fix and e.harmful)])
+    yield Problem("`name` is empty" if field else "The frontmatter has no `name`", span, f"Add `{line}`.", effects, fix)

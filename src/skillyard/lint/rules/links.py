@@ -1,0 +1,161 @@
+"""Markdown links."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.subjects import SkillSubject
+from skillyard.lint.wording import code
+from skillyard.load.disk import is_within
+from skillyard.load.links import exists, local_path, names_a_file, possible_targets
+from skillyard.load.markdown import Link, read_markdown
+from skillyard.model.diagnostic import Effect, Fix, Severity
+from skillyard.model.document import Document, Span
+from skillyard.model.paths import display_path
+from skillyard.model.tree import Kind
+
+_TEMPLATE = re.compile(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class _Stray:
+    """A link that does not end at a file inside the skill."""
+
+    link: Link
+    path: str
+    found: str | None
+    """Where it ends, if anywhere."""
+
+    @property
+    def span(self) -> Span:
+        """The target, or the whole link when the target is written elsewhere."""
+        whole = self.link.span
+        index = whole.text.rfind(self.link.target)
+        return (
+            whole
+            if index < 0
+            else whole.document.span(whole.start + index, whole.start + index + len(self.link.target))
+        )
+
+
+def _strays(skill: SkillSubject) -> list[_Stray]:
+    views = skill.document.views
+    if _Stray not in views:
+        disk, folder = skill.owner.disk, skill.skill.folder
+        others = (name for name in skill.skill.files if name.endswith(".md") and name != skill.document.path.name)
+        documents = [skill.document] if skill.is_text else []
+        documents += [document for name in others if b"]" in (document := disk.read(folder / name, keep=False)).data]
+        views[_Stray] = [stray for document in documents for stray in _strays_in(skill, document)]
+    strays: list[_Stray] = views[_Stray]
+    return strays
+
+
+def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
+    disk, bundle, root = skill.owner.disk, skill.owner.bundle, str(skill.skill.folder)
+    top = str(_outermost(skill))
+    variables = {"${CLAUDE_SKILL_DIR}": root, "{baseDir}": root}
+    if bundle.kind is Kind.PLUGIN:
+        variables["${CLAUDE_PLUGIN_ROOT}"] = str(bundle.root)
+    # The specification has paths start from the skill's root, and Markdown has them start from the file.
+    starts = dict.fromkeys((str(document.path.parent), root))
+
+    def stray(target: str) -> tuple[str, str | None] | None:
+        if (path := local_path(target, variables)) is None:
+            return None
+        places = (os.path.normpath(os.path.join(start, path)) for start in starts)
+        found = next((place for place in places if exists(disk, place, root)), None)
+        return None if found and is_within(found, top) else (path, found)
+
+    if any(map(stray, set(possible_targets(document.text)))):
+        yield from (_Stray(link, *outcome) for link in read_markdown(document).links if (outcome := stray(link.target)))
+
+
+def _outermost(skill: SkillSubject) -> Path:
+    """The folder that travels as one when the skill is copied."""
+    by_path = skill.owner.skills_by_path
+    outermost = skill.skill
+    while outermost.outer in by_path:
+        outermost = by_path[outermost.outer]
+    return outermost.folder
+
+
+@rule("dead-link", Severity.ERROR, SkillSubject, fixable=True)
+def dead_link(skill: SkillSubject) -> Iterator[Problem]:
+    """A Markdown link points to a file that does not exist.
+
+    The model is sent to read something that is not there. Names are compared in exact case, because a link that
+    works on a Mac may fail on Linux. Links in code, placeholders such as `[text](url)`, and links in templates and
+    examples, which point into the output, are passed over. A missing image is a hint.
+    """
+    for stray in _strays(skill):
+        document = stray.link.span.document
+        if stray.found or not names_a_file(stray.path):
+            continue
+        remedy, fix = _redirect(skill, stray)
+        is_template = _TEMPLATE.search(display_path(document.path, skill.skill.folder))
+        if is_template and not (fix and fix.safe):
+            continue
+        severity = Severity.HINT if stray.link.is_image else None
+        yield Problem(
+            f"{code(stray.link.target)} does not exist",
+            stray.span,
+            remedy,
+            fix=None if severity else fix,
+            severity=severity,
+        )
+
+
+def _redirect(skill: SkillSubject, stray: _Stray) -> tuple[str, Fix | None]:
+    here, folder, bundle = stray.link.span.document.path.parent, skill.skill.folder, skill.owner.bundle
+    path = stray.path.replace("\\", "/")
+    name = path.rpartition("/")[2].lower()
+    namesakes = [
+        display_path(folder / file, here) for file in skill.skill.files if file.rpartition("/")[2].lower() == name
+    ]
+    same_place = [each for each in namesakes if each.lower() == os.path.normpath(path).lower()]
+    if len(choices := same_place or namesakes) == 1 and choices[0] != stray.link.span.document.path.name:
+        _, mark, fragment = stray.link.target.partition("#")
+        edit = stray.span.replace(re.sub(r"[ ()]", lambda char: quote(char[0]), choices[0]) + mark + fragment)
+        fix = Fix((edit,), safe=bool(same_place)) if stray.span.text == stray.link.target else None
+        return f"Did you mean {code(choices[0])}?", fix
+    if ".." not in path and exists(skill.owner.disk, os.path.normpath(bundle.root / path), str(bundle.root)):
+        place = f"the {bundle.kind}'s root" if bundle.kind is not Kind.BARE else "the folder above"
+        return (
+            f"A link starts from the skill's folder, and this file is in {place}. Move or copy it into the skill.",
+            None,
+        )
+    return "Add the file, or correct the link.", None
+
+
+@rule("link-leaves-skill", Severity.WARNING, SkillSubject)
+def link_leaves_skill(skill: SkillSubject) -> Iterator[Problem]:
+    """A Markdown link points outside the skill's folder.
+
+    Installers and uploads copy the folder alone, so the link dies on the way. It is an error for an upload, and for
+    a link that leaves a plugin. It is a hint inside a plugin or a project, which travel whole. Each target is
+    reported once for a skill.
+    """
+    bundle, reported = skill.owner.bundle, set()
+    uploads = [Effect(client.id, "gets the skill without that file") for client in skill.targets if client.is_upload]
+    for stray in _strays(skill):
+        if not stray.found or stray.found in reported:
+            continue
+        reported.add(stray.found)
+        stays = bundle.kind is not Kind.BARE and is_within(stray.found, bundle.root)
+        if bundle.kind is Kind.PLUGIN and not stays:
+            effects = [Effect(client.id, "installs the plugin without that file") for client in skill.targets]
+            yield Problem(
+                f"{code(stray.link.target)} is outside the plugin", stray.span, "Copy it into the plugin.", effects
+            )
+        else:
+            remedy = "Copy it into the skill, if the skill is to be installed alone."
+            severity = Severity.HINT if stays and not uploads else None
+            yield Problem(
+                f"{code(stray.link.target)} is outside the skill", stray.span, remedy, uploads, severity=severity
+            )

@@ -1,0 +1,91 @@
+"""Discovery and the listing's budget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillyard.clients.base import Client
+from skillyard.clients.placement import why_not_found
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.subjects import BundleSubject
+from skillyard.lint.wording import code, listed
+from skillyard.model.diagnostic import Effect, Severity
+from skillyard.model.listing import Absence
+from skillyard.model.tree import Kind, Skill
+
+
+@rule("skill-not-discovered", Severity.ERROR, BundleSubject)
+def skill_not_discovered(owner: BundleSubject) -> Iterator[Problem]:
+    """A target does not look where the skill is.
+
+    Claude Code and Gemini CLI look one folder deep, so `skills/group/foo/SKILL.md` is never found. No two clients
+    read the same project folders, and a plugin's manifest may point elsewhere. A `SKILL.md` inside another skill is
+    a hint, because the outer skill can still open it as a file.
+    """
+    wrong_folder: dict[tuple[str, tuple[Client, ...]], list[Skill]] = {}
+    for skill in owner.bundle.skills if not (owner.bundle.partial and owner.bundle.kind is Kind.PLUGIN) else ():
+        blind = tuple(
+            client
+            for client in owner.wanted[skill.path]
+            if not (client.strict or owner.is_found_by(client, skill) or owner.has_copy_for(client, skill))
+        )
+        if not blind or owner.disk.read(skill.path).unread:
+            continue
+        if skill.installed_in and all(skill.installed_in not in client.project_folders for client in blind):
+            wrong_folder.setdefault((skill.installed_in, blind), []).append(skill)
+            continue
+        effects = [
+            Effect(client.id, why_not_found(client, owner.bundle, skill), harmful=not skill.outer) for client in blind
+        ]
+        if skill.outer:
+            message, remedy = (
+                f"This skill lies inside {code(skill.outer.parent.name)}",
+                "To have it listed, move it beside that skill.",
+            )
+        else:
+            message, remedy = (
+                f"The skill in {owner.relative(skill.folder)} is never found",
+                "Move it directly into the skills folder",
+            )
+            remedy += ", or name its place under `skills` in the manifest." if owner.bundle.kind is Kind.PLUGIN else "."
+        yield Problem(
+            message, owner.start_of(skill.path), remedy, effects, severity=Severity.HINT if skill.outer else None
+        )
+    for (folder, blind), skills in wrong_folder.items():
+        names = listed(code(skill.folder.name) for skill in skills)
+        effects = [Effect(client.id, why_not_found(client, owner.bundle, skills[0])) for client in blind]
+        remedy = "Copy or link each skill's folder to where the client looks."
+        yield Problem(f"Only {folder} has {names}", owner.start_of(skills[0].path), remedy, effects)
+
+
+@rule("listing-overflow", Severity.ERROR, BundleSubject)
+def listing_overflow(owner: BundleSubject) -> Iterator[Problem]:
+    """The skills do not fit a client's listing, and some lose out.
+
+    Claude Code keeps every name and drops whole descriptions; Hangul takes two columns. Codex cuts all descriptions
+    evenly, and then drops skills. The figures are for each client's default model with nothing else installed, so
+    users have less room. For bare skills, which few people install all together, this is a warning.
+    """
+    effects, losers = [], list[Path]()
+    for client, listing in owner.listings.items():
+        dropped = [absent.path for absent in listing.unlisted if absent.absence is Absence.OVERFLOW]
+        starved = [entry for entry in listing.listed if entry.starved]
+        if not listing.budget or not (dropped or starved):
+            continue
+        if dropped:
+            loss = f"leaves out {listed(path.parent.name for path in dropped)}"
+        else:
+            verb = "cuts" if starved[0].description else "drops"
+            loss = f"{verb} the descriptions of {listed(entry.name for entry in starved)}"
+        budget = listing.budget
+        effects.append(Effect(client.id, f"has {budget.limit:,} {budget.unit} for {budget.wanted:,}, and {loss}"))
+        losers += dropped or [entry.path for entry in starved]
+    if effects:
+        is_bare = owner.bundle.kind is Kind.BARE
+        whose = "Installed together, these" if is_bare else f"The {owner.bundle.kind}'s"
+        message = f"{whose} skills overflow the listing"
+        remedy = "Shorten the descriptions, lock rarely used skills, or split the set. `skillyard preview` names every loser."
+        yield Problem(
+            message, owner.start_of(losers[0]), remedy, effects, severity=Severity.WARNING if is_bare else None
+        )

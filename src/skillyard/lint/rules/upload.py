@@ -1,0 +1,50 @@
+"""Uploads to claude.ai and the Skills API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from skillyard.clients import claude_ai
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.subjects import SkillSubject
+from skillyard.lint.wording import code
+from skillyard.model.diagnostic import Effect, Severity
+
+
+def _refusals(skill: SkillSubject) -> list[Effect]:
+    return [Effect(client.id, "refuses the upload") for client in skill.targets if client.is_upload]
+
+
+@rule("upload-refuses-name", Severity.ERROR, SkillSubject)
+def upload_refuses_name(skill: SkillSubject) -> Iterator[Problem]:
+    """The name has a reserved word, or letters outside a-z.
+
+    An upload refuses `claude` and `anthropic` anywhere in a name, and takes only ASCII names.
+    """
+    if (effects := _refusals(skill)) and (fault := claude_ai.name_fault(skill.frontmatter.text("name") or "")):
+        yield Problem(f"The name {fault}", skill.fields["name"].span, "Rename the skill and its folder.", effects)
+
+
+@rule("upload-refuses-tag", Severity.ERROR, SkillSubject)
+def upload_refuses_tag(skill: SkillSubject) -> Iterator[Problem]:
+    """The description has something in angle brackets.
+
+    An upload refuses it as a tag. The body may have tags, and the local clients take them anywhere.
+    """
+    if (effects := _refusals(skill)) and (tag := claude_ai.TAG.search(skill.frontmatter.text("description") or "")):
+        span = skill.fields["description"].span
+        if (index := span.text.find(tag[0])) >= 0:
+            span = skill.document.span(span.start + index, span.start + index + len(tag[0]))
+        yield Problem(f"The description has the tag {code(tag[0])}", span, "Remove the angle brackets.", effects)
+
+
+@rule("upload-refuses-files", Severity.ERROR, SkillSubject)
+def upload_refuses_files(skill: SkillSubject) -> Iterator[Problem]:
+    """The skill's folder is more than an upload takes.
+
+    It may have 200 files, under 30 MB in all, and exactly one `SKILL.md`.
+    """
+    if effects := _refusals(skill):
+        for refusal in claude_ai.Upload.of(skill.owner.disk, skill.skill.folder).refusals():
+            remedy = "Rename the inner ones." if "SKILL.md" in refusal else "Merge or remove files."
+            yield Problem(refusal[0].upper() + refusal[1:], skill.owner.start_of(skill.document.path), remedy, effects)

@@ -1,0 +1,181 @@
+"""What rules are given: a bundle or a file, with each target's view of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from skillyard.clients.base import Cause, Client, Reading, Session
+from skillyard.clients.placement import installed, intended_clients
+from skillyard.lint.consequences import difference, refusal
+from skillyard.load.disk import Disk
+from skillyard.load.frontmatter import Field, Frontmatter, read_frontmatter
+from skillyard.model.diagnostic import Effect, Fix
+from skillyard.model.document import Document, Span
+from skillyard.model.listing import Absence, Listed, Listing
+from skillyard.model.paths import display_path
+from skillyard.model.tree import Bundle, Kind, Skill
+
+LOCK_KEY = "disable-model-invocation"
+
+
+@dataclass
+class BundleSubject:
+    bundle: Bundle
+    disk: Disk
+    env: Mapping[str, str]
+    chosen: tuple[Client, ...]
+    """The targets that the user named for the bundle. Empty when the tree decides."""
+    chosen_for_skill: Mapping[Path, tuple[Client, ...]]
+
+    @cached_property
+    def wanted(self) -> dict[Path, tuple[Client, ...]]:
+        """For each skill, the targets in which it is meant to work."""
+        return {
+            skill.path: self.chosen_for_skill[skill.path] or intended_clients(self.disk, self.bundle, skill)
+            for skill in self.bundle.skills
+        }
+
+    @cached_property
+    def skills_by_path(self) -> dict[Path | None, Skill]:
+        return {skill.path: skill for skill in self.bundle.skills}
+
+    @cached_property
+    def targets(self) -> tuple[Client, ...]:
+        of_skills = (client for clients in self.wanted.values() for client in clients)
+        return tuple(dict.fromkeys((*(self.chosen or intended_clients(self.disk, self.bundle)), *of_skills)))
+
+    @cached_property
+    def listings(self) -> dict[Client, Listing]:
+        """What each client would list with this bundle alone, and none of the user's own."""
+        project = self.bundle.root if self.bundle.kind is Kind.PROJECT else None
+        session = Session(disk=self.disk, project=project, env=self.env)
+        clients = (client for client in self.targets if not client.strict)
+        return {client: client.listing(client.catalog(installed(session, client, [self.bundle]))) for client in clients}
+
+    @cached_property
+    def entries(self) -> dict[tuple[Client, Path], Listed]:
+        return {(client, entry.path): entry for client, listing in self.listings.items() for entry in listing.listed}
+
+    @cached_property
+    def _met(self) -> dict[Client, set[str]]:
+        return {
+            client: {self.disk.real_path(entry.path) for entry in (*listing.listed, *listing.unlisted)}
+            for client, listing in self.listings.items()
+        }
+
+    def is_found_by(self, client: Client, skill: Skill) -> bool:
+        if client.strict:
+            return not (client.is_upload and skill.outer)
+        return self.disk.real_path(skill.path) in self._met[client]
+
+    def has_copy_for(self, client: Client, skill: Skill) -> bool:
+        """Whether the project keeps a namesake of the skill in a folder that the client does read."""
+        if not skill.installed_in or not client.project_folders or skill.installed_in in client.project_folders:
+            return False
+        return any(skill.folder.name in self.disk.entries(self.bundle.root / name) for name in client.project_folders)
+
+    @cached_property
+    def collisions(self) -> dict[tuple[Path, Path], list[Effect]]:
+        """Pairs of files that answer to one name, with what each client does about it."""
+        pairs: dict[tuple[Path, Path], list[Effect]] = {}
+
+        def add(client: Client, loser: Path, winner: Path, text: str) -> None:
+            # Copies of one skill for several clients are no loss to any of them.
+            if self.disk.read(loser).data != self.disk.read(winner).data or loser.parents[1] == winner.parents[1]:
+                pair = (winner, loser) if (winner, loser) in pairs else (loser, winner)
+                pairs.setdefault(pair, []).append(Effect(client.id, text))
+
+        for client, listing in self.listings.items():
+            for absent in listing.unlisted:
+                if absent.absence is Absence.SHADOWED and absent.winner:
+                    text = client.on_collision.format(winner=self.relative(absent.winner))
+                    add(client, absent.path, absent.winner, text)
+            first_by_name: dict[str, Path] = {}
+            for entry in listing.listed:
+                if (first := first_by_name.setdefault(entry.name, entry.path)) != entry.path:
+                    add(client, entry.path, first, client.on_collision)
+        return pairs
+
+    @cached_property
+    def colliding(self) -> set[Path]:
+        return {path for pair in self.collisions for path in pair}
+
+    def relative(self, path: Path) -> str:
+        return display_path(path, self.bundle.root)
+
+    def start_of(self, path: Path) -> Span:
+        """The place for a finding about a whole file or folder, which shows no line."""
+        return Document(path).span()
+
+    def skills(self) -> Iterator[SkillSubject]:
+        for skill in self.bundle.skills:
+            targets = tuple(
+                client
+                for client in self.wanted[skill.path]
+                if self.is_found_by(client, skill) or not (skill.outer or self.has_copy_for(client, skill))
+            )
+            chosen = bool(self.chosen_for_skill[skill.path])
+            yield SkillSubject(self, self.disk.read(skill.path), targets, chosen, skill=skill)
+
+
+@dataclass
+class PromptSubject:
+    """A Markdown file with frontmatter that a client loads."""
+
+    owner: BundleSubject
+    document: Document
+    targets: tuple[Client, ...]
+    targets_are_chosen: bool
+    has_loss: bool = field(default=False, kw_only=True)
+    """A rule has already reported an error that keeps a target from reading the file as meant."""
+
+    def read(self, client: Client, document: Document | None = None) -> Reading:
+        in_plugin = any(map(client.takes, self.owner.bundle.plugins))
+        return client.read(self.owner.disk, document or self.document, in_plugin=in_plugin)
+
+    @cached_property
+    def readings(self) -> dict[Client, Reading]:
+        return {client: self.read(client) for client in self.targets}
+
+    @cached_property
+    def is_text(self) -> bool:
+        return not self.document.unread and b"\0" not in self.document.data
+
+    @cached_property
+    def frontmatter(self) -> Frontmatter:
+        """Empty for a file that no target reads, or that is no text, so that one finding stands for it."""
+        return read_frontmatter(self.document) if self.is_text and self.targets else Frontmatter(self.document)
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return self.frontmatter.fields
+
+    @cached_property
+    def wants_lock(self) -> bool:
+        lock = self.fields.get(LOCK_KEY)
+        return lock is not None and lock.span.text.strip("'\" ").lower() in ("true", "yes", "on", "1")
+
+    def effects_of(self, fix: Fix | None) -> list[Effect]:
+        """What each target loses to a fault: it reads the file as it is, and again as mended."""
+        mended = self.document.edited(fix.edits) if fix else None
+        effects = (
+            difference(client, reading, self.read(client, mended) if mended else None, wants_lock=self.wants_lock)
+            for client, reading in self.readings.items()
+        )
+        return [effect for effect in effects if effect]
+
+    def failures(self, *causes: Cause) -> list[Effect]:
+        failures = ((client, reading.failure) for client, reading in self.readings.items())
+        return [refusal(client) for client, failure in failures if failure and failure.cause in causes]
+
+    def breach(self, *causes: Cause) -> list[Effect]:
+        """The effects of breaking the specification: strict targets refuse, and so may others for `causes`."""
+        return list(dict.fromkeys([*self.failures(*causes), *(refusal(c) for c in self.targets if c.strict)]))
+
+
+@dataclass
+class SkillSubject(PromptSubject):
+    skill: Skill = field(kw_only=True)
