@@ -1,0 +1,60 @@
+"""The public Python interface. Every other module may change between releases.
+
+The records that these functions return are public as far as docs/api.md describes them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS
+from skillyard.clients.preview import Preview, PreviewOptions
+from skillyard.lint.engine import Checker
+from skillyard.lint.settings import CheckOptions
+from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
+from skillyard.model.errors import SkillyardError
+from skillyard.model.listing import Listing
+from skillyard.model.tree import Bundle
+
+__all__ = ["Bundle", "CheckResult", "Diagnostic", "Listing", "Severity", "SkillyardError", "check", "load", "preview"]
+
+
+def load(path: str | os.PathLike[str] = ".") -> list[Bundle]:
+    """The projects, plugins and sets of bare skills under `path`."""
+    bundles = survey([given_folder(Path(path))], SurveyOptions(CLIENT_FOLDERS))
+    return [bundle for bundle in bundles if bundle.skills or bundle.plugins]
+
+
+def check(
+    *paths: str | os.PathLike[str],
+    targets: Sequence[str] = (),
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    strict: bool = False,
+) -> CheckResult:
+    """What `skillyard check` finds. Raises `SkillyardError` when there is nothing to check."""
+    options = CheckOptions(targets=targets, select=select, ignore=ignore, strict=strict)
+    return Checker(list(map(Path, paths or (".",))), options).run()
+
+
+def preview(
+    path: str | os.PathLike[str] = ".",
+    *,
+    targets: Sequence[str] = (),
+    home: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    client_model: str | None = None,
+    plugins: Sequence[str | os.PathLike[str]] = (),
+) -> list[Listing]:
+    """Each target's listing. Unlike the command, this reads no home folder or variable that it is not given."""
+    options = PreviewOptions(
+        targets=targets,
+        home=None if home is None else Path(home),
+        env=env or {},
+        model=client_model,
+        plugins=list(map(Path, plugins)),
+    )
+    return Preview(Path(path), options).listings()

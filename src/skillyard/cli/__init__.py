@@ -1,0 +1,54 @@
+"""The command line. Each command is a module, imported only when it is used."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from skillyard import __version__
+from skillyard.model.errors import SkillyardError
+from skillyard.report.terminal import printable
+
+_COMMANDS = ("check", "preview", "rule")
+
+
+class _Failure(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SkillyardError as error:
+            raise _Failure(printable(str(error))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="skillyard")
+@click.pass_context
+def skillyard(context: click.Context) -> None:
+    """See what each client really does with your Agent Skills.
+
+    Exit status: 0 fine, 1 what was examined falls short, 2 the command could not do its job.
+    """
+    if os.environ.get("NO_COLOR"):
+        context.color = False
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks some of a skill's characters
+    skillyard(prog_name="skillyard")

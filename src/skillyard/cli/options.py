@@ -1,0 +1,31 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from skillyard.clients import TARGETS
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def _split(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [item for value in values for item in value.replace(",", " ").split()]
+
+
+def list_option(*names: str, metavar: str, text: str) -> Callable[[_F], _F]:
+    """An option that takes comma-separated values, and may be repeated."""
+    return click.option(*names, multiple=True, callback=_split, metavar=metavar, help=text)
+
+
+def format_option(*formats: str) -> Callable[[_F], _F]:
+    choices = click.Choice(("text", *formats))
+    return click.option("--format", "output_format", type=choices, default="text", help="How to print the result.")
+
+
+targets_option = list_option(
+    "--for", "targets", metavar="TARGETS", text=f"Any of {', '.join(TARGETS)}. Without it, the tree decides."
+)

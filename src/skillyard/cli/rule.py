@@ -1,0 +1,26 @@
+"""`skillyard rule`."""
+
+from __future__ import annotations
+
+import click
+
+from skillyard.cli.options import format_option
+from skillyard.lint.rules import RULES
+from skillyard.lint.settings import find_rule
+from skillyard.report import rules as report
+from skillyard.report.check_data import as_json
+
+
+@click.command("rule")
+@click.argument("rule_id", metavar="[ID]", required=False)
+@format_option("json", "markdown")
+def command(rule_id: str | None, output_format: str) -> None:
+    """Explain a rule, or list them all."""
+    rules = [find_rule(rule_id)] if rule_id else list(RULES.values())
+    if output_format == "json":
+        fields = ("id", "severity", "fixable", "summary", "explanation")
+        click.echo(as_json({"rules": [{name: getattr(rule, name) for name in fields} for rule in rules]}))
+    elif output_format == "markdown":
+        click.echo(report.page(rules))
+    else:
+        click.echo(report.explain(rules[0]) if rule_id else report.overview(rules))

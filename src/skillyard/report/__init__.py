@@ -1,0 +1,1 @@
+"""Rendering: text, JSON, SARIF and GitHub annotations. Nothing here computes a finding."""

@@ -1,0 +1,63 @@
+"""Diagnostics for a person at a terminal."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+
+from click import style
+
+from skillyard.model.diagnostic import Change, CheckResult, Diagnostic, Severity
+from skillyard.model.paths import display_path
+from skillyard.model.width import width
+from skillyard.report.terminal import counted, one_line
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.HINT: "cyan"}
+
+
+def render(result: CheckResult, *, hints: bool) -> str:
+    shown = [each for each in result.diagnostics if hints or each.severity is not Severity.HINT]
+    return "\n\n".join([*("\n".join(_lines(diagnostic)) for diagnostic in shown), _summary(result, hints=hints)])
+
+
+def _lines(diagnostic: Diagnostic) -> Iterator[str]:
+    place, colour = diagnostic.location, _COLOURS[diagnostic.severity]
+    label = style(f"{diagnostic.severity}[{diagnostic.rule}]", fg=colour, bold=True)
+    yield f"{one_line(display_path(place.path))}:{place.line}:{place.column}: {label} {style(one_line(diagnostic.message), bold=True)}"
+    if any(place.excerpt):
+        before, marked, after = map(one_line, place.excerpt)
+        number = f"{place.line:>4}"
+        yield f"{style(number + ' |', dim=True)} {before}{marked}{after}"
+        yield f"{style(' ' * len(number) + ' |', dim=True)} {' ' * width(before)}{style('^' * max(width(marked), 1), fg=colour)}"
+    for targets, text in diagnostic.consequences:
+        yield f"  {style(', '.join(targets) + ':', fg=colour)} {one_line(text)}"
+    flag = "" if not diagnostic.fix else " (--fix)" if diagnostic.fix.safe else " (--fix --unsafe-fixes)"
+    yield f"  {style('remedy:', fg='green')} {one_line(diagnostic.remedy)}{style(flag, dim=True)}"
+
+
+def _summary(result: CheckResult, *, hints: bool) -> str:
+    parts = [counted(count, severity) for severity in Severity if (count := result.count(severity))]
+    if result.count(Severity.HINT) and not hints:
+        parts[-1] += " (--hints shows them)"
+    if result.suppressed:
+        parts.append(f"{result.suppressed:,} suppressed")
+    summary = f"Checked {counted(result.skills, 'skill')}: {', '.join(parts) or 'no problems'}."
+    fixes = [diagnostic.fix.safe for diagnostic in result.diagnostics if diagnostic.fix]
+    if any(fixes):
+        summary += f" --fix mends {sum(fixes):,}."
+    return summary
+
+
+def render_diff(changes: Iterable[Change]) -> str:
+    """A unified diff that `git apply` takes."""
+    lines = []
+    for change in changes:
+        name = display_path(change.path)
+        before, after = (
+            [line.decode() for line in data.splitlines(keepends=True)] for data in (change.before or b"", change.after)
+        )
+        for line in difflib.unified_diff(
+            before, after, "/dev/null" if change.before is None else f"a/{name}", f"b/{name}"
+        ):
+            lines.append(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n")
+    return "".join(lines)
