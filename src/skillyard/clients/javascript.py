@@ -38,8 +38,8 @@ def utf16_length(text: str) -> int:
 
 
 def utf16_prefix(text: str, units: int) -> str:
-    """The first `units` code units, less half a surrogate pair."""
-    return text[:units].encode("utf-16-le", "surrogatepass")[: 2 * max(units, 0)].decode("utf-16-le", "ignore")
+    """The first `units` code units. Half a surrogate pair is sent as U+FFFD."""
+    return text[:units].encode("utf-16-le", "surrogatepass")[: 2 * max(units, 0)].decode("utf-16-le", "replace")
 
 
 def collation_key(text: str) -> tuple[list[int], str, str]:

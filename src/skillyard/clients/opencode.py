@@ -15,6 +15,7 @@ from skillyard.clients.settings import Settings, json_layer
 from skillyard.clients.xml_listing import list_as_xml
 from skillyard.load.disk import Disk, normalized
 from skillyard.load.json_file import read_json
+from skillyard.load.yaml_nodes import Node
 from skillyard.model.document import BOM, Document
 from skillyard.model.listing import Absence
 
@@ -23,6 +24,9 @@ _OWN_SCAN = Scan(depth=64)
 _SHARED_SCAN = replace(_OWN_SCAN, hidden=True)
 _CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 _KEY_LINE = re.compile(r"^([a-zA-Z_][a-zA-Z0-9_]*)[ \t]*:([^\r\n]*)", re.MULTILINE)
+_CLOSED_VALUE = re.compile(
+    r"""^([\w-]+: +(?:\[[^\[\]\n]*+\]|\{[^{}\n]*+\}|"[^"\n]*+"|'[^'\n]*+')) *+(?=[^:#\n][^\n]*:(?:\s|$))""", re.MULTILINE
+)
 
 
 class OpenCode(Client):
@@ -42,9 +46,9 @@ class OpenCode(Client):
         if not first_line.startswith("---") or trim(first_line[3:]).lower() not in ("", "yaml", "yml"):
             return failed(Cause.FRONTMATTER, "no frontmatter at the very start")
         source, closer, body = ("\n" + rest).partition("\n---")
-        fields, repaired = js_yaml_fields(source[1:]), False
+        fields, repaired = _fields(source[1:]), False
         if fields is None and closer and first_line.rstrip("\r") == "---" and text == document.text:
-            fields, repaired = js_yaml_fields(_KEY_LINE.sub(_as_block_scalar, source[1:])), True
+            fields, repaired = _fields(_KEY_LINE.sub(_as_block_scalar, source[1:])), True
         if fields is None:
             return failed(Cause.YAML, "invalid YAML") if closer else failed(Cause.FRONTMATTER, "no closing `---`")
         if (description := js_yaml_string(fields.get("description"))) is None:
@@ -73,6 +77,12 @@ class OpenCode(Client):
         names = sorted((name for name in by_name if not _is_denied(name, settings)), key=collation_key)
         list_as_xml(catalog, (by_name[name] for name in names))
         return catalog
+
+
+def _fields(source: str) -> dict[str, Node] | None:
+    """Its js-yaml is an old one, which lets the next key follow a closing quote or bracket on the same line."""
+    fields = js_yaml_fields(source)
+    return js_yaml_fields(_CLOSED_VALUE.sub("\\1\n", source)) if fields is None else fields
 
 
 def _as_block_scalar(line: re.Match[str]) -> str:

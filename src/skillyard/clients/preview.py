@@ -95,7 +95,7 @@ class Preview:
         """What the client turned down, then what it never came across."""
         yield from catalog.unlisted
         real_path = self.session.disk.real_path
-        met = {real_path(entry.path) for entry in (*catalog.listed, *catalog.unlisted)}
+        met = set(map(real_path, client.listing(catalog).paths))
         for bundle in self.bundles:
             for skill in bundle.skills:
                 if real_path(skill.path) not in met:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 from skillyard.clients import CLIENT_FOLDERS, TARGETS
@@ -56,7 +55,7 @@ class Checker:
 
     def run(self, pending: Mapping[Path, bytes] | None = None) -> CheckResult:
         """Check the tree, with `pending` content in place of the files that it names."""
-        findings, skills = _Findings(), set()
+        findings, skills = _Findings(), set[str]()
         for bundle, settings in self.work:
             # A disk for each bundle keeps memory to the size of the largest.
             disk = Disk(self.roots, pending)
@@ -64,7 +63,8 @@ class Checker:
             subject = BundleSubject(
                 bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen
             )
-            for each in (subject, *subject.skills()):
+            _apply_rules(subject, disk, settings, findings)
+            for each in subject.skills():
                 _apply_rules(each, disk, settings, findings)
             skills.update(disk.real_path(skill.path) for skill in bundle.skills)
         diagnostics = sorted(_merged(findings.diagnostics), key=_position)
@@ -78,14 +78,9 @@ def _settings_file(root: Path) -> Path | None:
     return next(filter(os.path.lexists, files), None)
 
 
-@cache
-def _rules_for(kind: type) -> list[Rule]:
-    return [rule for rule in RULES.values() if issubclass(kind, rule.subject)]
-
-
 def _apply_rules(subject: BundleSubject | PromptSubject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
     # Every rule runs whatever is selected, because the last one speaks only of what the others left unexplained.
-    for rule in _rules_for(subject.__class__):
+    for rule in (rule for rule in RULES.values() if isinstance(subject, rule.subject)):
         for problem in rule.check(subject):
             diagnostic = _diagnostic(rule, problem, subject, disk)
             if isinstance(subject, PromptSubject) and diagnostic.severity is Severity.ERROR:

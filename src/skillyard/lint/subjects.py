@@ -61,10 +61,7 @@ class BundleSubject:
 
     @cached_property
     def _met(self) -> dict[Client, set[str]]:
-        return {
-            client: {self.disk.real_path(entry.path) for entry in (*listing.listed, *listing.unlisted)}
-            for client, listing in self.listings.items()
-        }
+        return {client: set(map(self.disk.real_path, listing.paths)) for client, listing in self.listings.items()}
 
     def is_found_by(self, client: Client, skill: Skill) -> bool:
         if client.strict:

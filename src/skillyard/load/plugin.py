@@ -52,6 +52,6 @@ def declared_paths(root: Path, value: object) -> list[Path]:
 
 def skill_folders(plugin: Plugin) -> list[Path]:
     """Every folder in which some client would look for the plugin's skills."""
-    sources = [*plugin.manifests.values(), *([plugin.entry] if plugin.entry else [])]
-    declared = [path for source in sources for path in declared_paths(plugin.root, source.fields.get("skills"))]
+    sources = plugin.declarations(*ManifestFormat)
+    declared = [path for fields in sources for path in declared_paths(plugin.root, fields.get("skills"))]
     return [plugin.root / "skills", *declared]

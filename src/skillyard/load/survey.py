@@ -226,9 +226,8 @@ class _Walk:
                 return self.links_followed[target] <= _MAX_LINKS_TO_ONE_FOLDER
         near_skills = context.skill or context.project or path.parent in self.roots or "skills" in path.parts[-2:]
         could_be_folder = is_folder(link) or unread.obstacle is not Obstacle.OUTSIDE
-        if context.skill or (near_skills and could_be_folder and self._may_hold_skills(path, context)):
-            self._owner(path, context).skipped.append(Skipped(path, unread))
-        elif os.path.lexists(path / SKILL_FILE):
+        is_suspect = near_skills and could_be_folder and self._may_hold_skills(path, context)
+        if context.skill or is_suspect or os.path.lexists(path / SKILL_FILE):
             self._owner(path, context).skipped.append(Skipped(path, unread))
         return False
 

@@ -145,7 +145,7 @@ class _Composer:
 
     def compose(self) -> Yaml:
         for event in yaml.parse(self.text, Loader=yaml.CSafeLoader):
-            start, end = event.start_mark.index, event.end_mark.index
+            start, end = event.start_mark.index, event.end_mark.index  # type: ignore[union-attr]  # never None here
             if isinstance(event, yaml.ScalarEvent):
                 self._grow(1, 0, start)
                 self._add(Scalar(start, end, event.tag, event.anchor, event.value, event.style or ""), 1, 0)

@@ -1,6 +1,5 @@
 """Exceptions are for work that cannot go on. A fault in a skill is a diagnostic instead."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +15,7 @@ class NothingFoundError(SkillyardError):
     """The paths hold no skill. The message names whatever came close."""
 
     def __init__(self, paths: Iterable[str | Path], bundles: Iterable[Bundle], left_out: Iterable[Path] = ()) -> None:
-        lines = [f"no skill found in {', '.join(map(os.fspath, paths))}: a skill is a folder with a SKILL.md"]
+        lines = [f"no skill found in {', '.join(map(str, paths))}: a skill is a folder with a SKILL.md"]
         for bundle in bundles:
             lines += [f"  {display_path(m.path)} should be {display_path(m.should_be)}" for m in bundle.near_misses]
             lines += [f"  {display_path(skipped.path)} {skipped.unread.reason}" for skipped in bundle.skipped]

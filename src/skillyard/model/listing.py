@@ -62,6 +62,11 @@ class Listing:
     links: tuple[tuple[Path, Path], ...] = ()
     """Each symbolic link that the client follows to a skill, with its target."""
 
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that the client came across, listed or not."""
+        return [entry.path for entry in self.listed] + [entry.path for entry in self.unlisted]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Activation:

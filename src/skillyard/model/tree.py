@@ -69,6 +69,11 @@ class Plugin:
     entry: MarketplaceEntry | None = None
     """The Claude marketplace entry that offers the plugin. It can stand in for a manifest."""
 
+    def declarations(self, *formats: ManifestFormat) -> list[Mapping[str, Any]]:
+        """The fields of those of its manifests, and then of its marketplace entry."""
+        manifests = [self.manifests[kind].fields for kind in formats if kind in self.manifests]
+        return [*manifests, self.entry.fields] if self.entry else manifests
+
 
 @dataclass(frozen=True, slots=True)
 class Skill:

@@ -23,12 +23,14 @@ def render(result: CheckResult, *, hints: bool) -> str:
 def _lines(diagnostic: Diagnostic) -> Iterator[str]:
     place, colour = diagnostic.location, _COLOURS[diagnostic.severity]
     label = style(f"{diagnostic.severity}[{diagnostic.rule}]", fg=colour, bold=True)
-    yield f"{one_line(display_path(place.path))}:{place.line}:{place.column}: {label} {style(one_line(diagnostic.message), bold=True)}"
+    where = f"{one_line(display_path(place.path))}:{place.line}:{place.column}"
+    yield f"{where}: {label} {style(one_line(diagnostic.message), bold=True)}"
     if any(place.excerpt):
         before, marked, after = map(one_line, place.excerpt)
         number = f"{place.line:>4}"
         yield f"{style(number + ' |', dim=True)} {before}{marked}{after}"
-        yield f"{style(' ' * len(number) + ' |', dim=True)} {' ' * width(before)}{style('^' * max(width(marked), 1), fg=colour)}"
+        carets = style("^" * max(width(marked), 1), fg=colour)
+        yield f"{style(' ' * len(number) + ' |', dim=True)} {' ' * width(before)}{carets}"
     for targets, text in diagnostic.consequences:
         yield f"  {style(', '.join(targets) + ':', fg=colour)} {one_line(text)}"
     flag = "" if not diagnostic.fix else " (--fix)" if diagnostic.fix.safe else " (--fix --unsafe-fixes)"

@@ -21,14 +21,17 @@ from skillyard.model.listing import Absence
 from skillyard.model.tree import SKILL_FILE, ManifestFormat, Plugin
 
 # A skill may replace one of the client's own commands by its folder name, but not by an alias.
-OWN_COMMANDS = frozenset(
-    """add-dir agents auto-mode-setup autocompact batch branch btw bug claude-api clear code-review color compact config
-    context copy cost dataviz debug deep-research diff doctor effort exit export fast feedback fewer-permission-prompts
-    focus goal heapdump help hooks ide init insights keybindings keybindings-help list-agents login logout loop mcp memory
-    model new output-style permissions plan plugin plugin-authoring plugins quit recap release-notes reload-plugins
-    reload-skills rename reset resume review rewind run run-skill-generator security-review settings simplify skills stats
-    status statusline tasks team-onboarding theme update-config usage verify workflow-authoring""".split()
-)
+_OWN_COMMANDS = """
+    add-dir agents auto-mode-setup autocompact batch branch btw bug claude-api clear code-review color compact config
+    context copy cost dataviz debug deep-research diff doctor effort exit export fast feedback
+    fewer-permission-prompts focus goal heapdump help hooks ide init insights keybindings keybindings-help list-agents
+    login logout loop mcp memory model new output-style permissions plan plugin plugin-authoring plugins quit recap
+    release-notes reload-plugins reload-skills rename reset resume review rewind run run-skill-generator
+    security-review settings simplify skills stats status statusline tasks team-onboarding theme update-config usage
+    verify workflow-authoring
+"""
+OWN_COMMANDS = frozenset(_OWN_COMMANDS.split())
+_MAX_ALIAS = 256
 
 
 def discover(client: Client, catalog: Catalog, config: Config) -> None:
@@ -45,7 +48,7 @@ def discover(client: Client, catalog: Catalog, config: Config) -> None:
             catalog.omit(skill.path, Absence.SHADOWED, f"another file is also listed as `{skill.name}`", first.path)
     taken = set(by_name) | OWN_COMMANDS
     for skill in by_name.values():
-        free = skill.alias is not None and skill.alias not in taken
+        free = skill.alias is not None and skill.alias not in taken and len(skill.alias) <= _MAX_ALIAS
         catalog.loaded.append(skill if free else replace(skill, alias=None))
         taken.add(skill.alias or skill.name)
 
@@ -68,7 +71,7 @@ def _candidates(client: Client, catalog: Catalog, config: Config) -> Iterator[Lo
     for name, path in sorted(commands, key=lambda found: collation_key(found[0])):
         yield _command(client, disk, disk.read(path), name)
 
-    usable = []
+    usable: list[Plugin] = []
     for plugin in (*session.plugins, *plugins.installed_plugins(catalog, config)):
         if fault := plugins.manifest_fault(plugin):
             for skill in _plugin_skills(client, disk, plugin):
@@ -142,8 +145,9 @@ def _plugin_skills(client: Client, disk: Disk, plugin: Plugin) -> Iterator[Loade
         roots = [plugin.root] if SKILL_FILE in disk.entries(plugin.root) else []
     for root in roots:
         is_skill = SKILL_FILE in disk.entries(root)
-        for path in [root / SKILL_FILE] if is_skill else _skill_files(disk, root):
-            reading = client.read(disk, document := disk.read(path), in_plugin=True)
+        documents = map(disk.read, [root / SKILL_FILE] if is_skill else _skill_files(disk, root))
+        readings = [(document, client.read(disk, document, in_plugin=True)) for document in documents]
+        for document, reading in sorted(readings, key=lambda pair: collation_key(pair[1].name)):
             # A path that points at a skill itself, not at a folder of skills, takes the name in the frontmatter.
             declared = re.sub(r"[^A-Za-z0-9_-]", "-", parse(document).text("name").strip()) if is_skill else ""
             yield Loaded(declared or reading.name, document, reading, alias=reading.alias)

@@ -20,7 +20,7 @@ BUNDLED_SKILLS = {
     "simplify": 176,
     "fewer-permission-prompts": 163,
     "loop": 336,
-    "claude-api": 1172,
+    "claude-api": 1170,
     "workflow-authoring": 230,
     "run": 361,
     "plugin-authoring": 255,
@@ -95,7 +95,7 @@ def _skill_entries(catalog: Catalog, config: Config) -> Iterator[_Entry]:
             catalog.omit(skill.path, Absence.HIDDEN, reading.hidden)
             continue
         # A reading is cut at the default limit, which a setting may move either way.
-        whole = reading.description[:-1] + reading.cut if reading.cut else reading.description
+        whole = reading.description[:-1].removesuffix("\ufffd") + reading.cut if reading.cut else reading.description
         text, cut = shortened(whole, config.max_description)
         yield _Entry(skill.name, text, width(text), skill, cut)
 

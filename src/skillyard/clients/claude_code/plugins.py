@@ -17,8 +17,8 @@ _PATH_FIELDS = ("skills", "commands", "agents")
 
 
 def plugin_name(plugin: Plugin) -> str:
-    sources = filter(None, (plugin.manifests.get(ManifestFormat.CLAUDE), plugin.entry))
-    return next((name for source in sources if isinstance(name := source.fields.get("name"), str)), plugin.root.name)
+    names = (fields.get("name") for fields in plugin.declarations(ManifestFormat.CLAUDE))
+    return next((name for name in names if isinstance(name, str)), plugin.root.name)
 
 
 def manifest_fault(plugin: Plugin) -> str | None:
@@ -42,8 +42,8 @@ def manifest_fault(plugin: Plugin) -> str | None:
 
 
 def declared(plugin: Plugin, key: str) -> list[Path]:
-    sources = filter(None, (plugin.manifests.get(ManifestFormat.CLAUDE), plugin.entry))
-    return [path for source in sources for path in declared_paths(plugin.root, source.fields.get(key))]
+    sources = plugin.declarations(ManifestFormat.CLAUDE)
+    return [path for fields in sources for path in declared_paths(plugin.root, fields.get(key))]
 
 
 def skill_roots(plugin: Plugin) -> list[Path]:

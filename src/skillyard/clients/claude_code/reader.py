@@ -80,10 +80,8 @@ def _first_line(body: str) -> str:
 
 
 def _alias(declared: str, name: str) -> str | None:
-    usable = 0 < len(declared) <= 256 and all(
-        char in "_.:-" or unicodedata.category(char)[0] in "LNM" for char in declared
-    )
-    return declared if usable and declared != name else None
+    usable = all(char in "_.:-" or unicodedata.category(char)[0] in "LNM" for char in declared)
+    return declared if usable and declared not in ("", name) else None
 
 
 def _waits_for_paths(parsed: Parsed) -> bool:

@@ -48,7 +48,7 @@ def shortened(text: str, limit: int) -> tuple[str, str]:
     if utf16_length(text) <= limit:
         return text, ""
     kept = utf16_prefix(text, limit - 1)
-    return kept + "…", text[len(kept) :]
+    return kept + "…", text[len(kept.removesuffix("\ufffd")) :]
 
 
 def _mark_invisible(match: re.Match[str]) -> str:

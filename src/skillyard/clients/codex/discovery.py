@@ -116,7 +116,7 @@ class _Search:
         return name if isinstance(name, str) and name else plugins.version(plugin)
 
     def _plugin(self, plugin: Plugin, installed: Path) -> Iterator[Found]:
-        prefix, found = self._plugin_name(plugin) + ":", []
+        prefix, found = self._plugin_name(plugin) + ":", list[Found]()
         scan, fault = _PORTABLE_SCAN if plugins.is_portable(plugin) else _SCAN, plugins.manifest_fault(plugin)
         if installed != plugin.root and not fault:
             found += self._commands(plugin, installed / plugins.COMMAND_SKILLS)

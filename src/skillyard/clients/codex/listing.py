@@ -65,7 +65,7 @@ def fit(catalog: Catalog, config: Config, discovered: list[Found]) -> None:
     _record(catalog, admitted)
     if not config.sends_descriptions:
         catalog.notes.append(
-            "Codex sends names only. `omit_skill_descriptions = false` under [features] in config.toml adds descriptions."
+            "Codex sends names only, unless config.toml has `omit_skill_descriptions = false` under [features]."
         )
 
 

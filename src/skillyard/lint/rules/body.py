@@ -24,14 +24,16 @@ _OWN_DOLLARS = re.compile(
 _SCRIPT = re.compile(r"^#!|^\s*(?:function +)?[\w-]+ *\(\) *\{|\bawk\b", re.MULTILINE)
 _SHELLS = frozenset({"", "sh", "bash", "zsh", "shell", "console", "text", "txt", "markdown", "md"})
 _PRICE_AFTER = re.compile(
-    r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d| (?:per|each|a (?:day|month|year)|million|billion|trillion|USD)\b| ?달러|짜리",
+    r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d"
+    r"| (?:per|each|a (?:day|month|year)|million|billion|trillion|USD)\b| ?달러|짜리",
 )
 _PRICE_BEFORE = re.compile(
     r"(?:\b(?:costs?|prices?d?|fees?|pays?|worth|spends?|budget|revenue)\b|가격|비용|요금)[^.\n$]{0,20}$|[~<>≈] ?$",
     re.IGNORECASE,
 )
 _ILLUSTRATION = re.compile(
-    r"\b(?:examples?|e\.g\.|for instance|illustration|syntax|could write|such as|never|don't|do not)|예를 들|예시|예:|문법|구문",
+    r"\b(?:examples?|e\.g\.|for instance|illustration|syntax|could write|such as|never|don't|do not)"
+    r"|예를 들|예시|예:|문법|구문",
     re.IGNORECASE,
 )
 _STAND_IN_COMMAND = re.compile(

@@ -37,10 +37,9 @@ def nearest_key(key: str, known: frozenset[str] = _KNOWN_KEYS) -> str | None:
             or typed == meant.replace("se", "ce")
         ):
             return real
-        if len(meant) > _SHORT_KEY and SequenceMatcher(None, typed, meant).ratio() >= 0.84:
-            # One word apart and opposite in meaning: not a slip.
-            if typed.startswith("dis") == meant.startswith("dis") or "tools" not in meant:
-                return real
+        is_opposite = "tools" in meant and typed.startswith("dis") != meant.startswith("dis")
+        if len(meant) > _SHORT_KEY and not is_opposite and SequenceMatcher(None, typed, meant).ratio() >= 0.84:
+            return real
     return None
 
 

@@ -85,7 +85,7 @@ def listing_overflow(owner: BundleSubject) -> Iterator[Problem]:
         is_bare = owner.bundle.kind is Kind.BARE
         whose = "Installed together, these" if is_bare else f"The {owner.bundle.kind}'s"
         message = f"{whose} skills overflow the listing"
-        remedy = "Shorten the descriptions, lock rarely used skills, or split the set. `skillyard preview` names every loser."
+        remedy = "Shorten descriptions, lock rarely used skills, or split the set. `skillyard preview` names them all."
         yield Problem(
             message, owner.start_of(losers[0]), remedy, effects, severity=Severity.WARNING if is_bare else None
         )

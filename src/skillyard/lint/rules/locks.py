@@ -8,7 +8,7 @@ from skillyard.clients.base import Lock
 from skillyard.clients.codex.reader import SIDECAR, read_sidecar
 from skillyard.lint.rule import Problem, rule
 from skillyard.lint.subjects import LOCK_KEY, SkillSubject
-from skillyard.load.yaml_nodes import Mapping
+from skillyard.load.yaml_nodes import Mapping, Scalar
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Obstacle
 
@@ -84,11 +84,9 @@ def misplaced_lock(skill: SkillSubject) -> Iterator[Problem]:
         ]
 
     metadata = skill.fields.get("metadata")
-    if metadata and isinstance(metadata.node, Mapping) and (node := metadata.node.by_key().get(LOCK_KEY)):
-        if metadata.span_of(node).text.strip("'\"").lower() == "true" and (open_in := effects(Lock.FRONTMATTER)):
-            yield Problem(
-                f"`{LOCK_KEY}` is under `metadata`", metadata.span_of(node), "Move it to the top level.", open_in
-            )
+    node = metadata.node.by_key().get(LOCK_KEY) if metadata and isinstance(metadata.node, Mapping) else None
+    if metadata and isinstance(node, Scalar) and node.text.lower() == "true" and (open_in := effects(Lock.FRONTMATTER)):
+        yield Problem(f"`{LOCK_KEY}` is under `metadata`", metadata.span_of(node), "Move it to the top level.", open_in)
     for name in filter(skill.skill.files.__contains__, (SIDECAR, "agents/openai.yml", "openai.yaml")):
         document = skill.owner.disk.read(skill.skill.folder / name)
         start = document.text.find("allow_implicit_invocation")

@@ -49,12 +49,11 @@ def wrong_type(skill: SkillSubject) -> Iterator[Problem]:
         if field.span.line == field.key_span.line and "\n" not in field.span.text:
             fix = Fix((field.span.replace(quoted(field.span.text)),), safe=isinstance(field.node, Scalar))
         yield Problem(f"`{key}` is {kind}, not text", field.span, "Write it as one quoted string.", effects, fix)
-    if (field := skill.fields.get("metadata")) and not field.broken and not isinstance(field.node, Mapping):
-        if field.span.text:
-            remedy = "Put indented `key: value` lines under it, or remove it."
-            yield Problem(
-                f"`metadata` is {type_name(field.node)}, not a map", field.span, remedy, skill.breach(Cause.METADATA)
-            )
+    field = skill.fields.get("metadata")
+    if field and field.span.text and not field.broken and not isinstance(field.node, Mapping):
+        message = f"`metadata` is {type_name(field.node)}, not a map"
+        remedy = "Put indented `key: value` lines under it, or remove it."
+        yield Problem(message, field.span, remedy, skill.breach(Cause.METADATA))
 
 
 @rule("metadata-not-strings", Severity.WARNING, SkillSubject, fixable=True)

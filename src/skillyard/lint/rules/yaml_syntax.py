@@ -84,7 +84,7 @@ def _diagnosis(field: Field) -> tuple[Span, str, str] | None:
             "its quotes do not pair up around the whole value",
             "Quote all of it, and escape the quotes inside.",
         )
-    if "\n" in separator.text and field.key not in PROSE_KEYS or _BLOCK_HEADER.match(typed) and "\n" in typed:
+    if ("\n" in separator.text and field.key not in PROSE_KEYS) or (_BLOCK_HEADER.match(typed) and "\n" in typed):
         return None
     if typed[:1] and typed[0] in "[]{}*&!|>%@`,?-" and not (typed[0] in "?-" and typed[1:2].strip()):
         return span, f"a value that starts with `{typed[0]}` is read as syntax, not as text", quote
