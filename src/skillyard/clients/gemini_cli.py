@@ -93,7 +93,7 @@ class GeminiCli(Client):
         for base in dict.fromkeys(filter(None, (user_home, session.project))):
             roots += [(base / folder, base != user_home) for folder in reversed(self.project_folders)]
         for root, in_project in roots:
-            # Its glob gives a folder's children last to first.
+            # Its glob gives a folder's children last to first, though a slow read may change that.
             files = sorted(_SCAN.files(session.disk, root), key=lambda path: (path.parent == root, path), reverse=True)
             yield from ((path, in_project) for path in files)
         for folder in reversed(session.bare):

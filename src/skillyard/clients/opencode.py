@@ -25,7 +25,8 @@ _SHARED_SCAN = replace(_OWN_SCAN, hidden=True)
 _CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 _KEY_LINE = re.compile(r"^([a-zA-Z_][a-zA-Z0-9_]*)[ \t]*:([^\r\n]*)", re.MULTILINE)
 _CLOSED_VALUE = re.compile(
-    r"""^([\w-]+: +(?:\[[^\[\]\n]*+\]|\{[^{}\n]*+\}|"[^"\n]*+"|'[^'\n]*+')) *+(?=[^:#\n][^\n]*:(?:\s|$))""", re.MULTILINE
+    r"""^([\w-]+: +(?:\[[^\]\n]*+\]++|\{[^}\n]*+\}++|"[^"\n]*+"|'[^'\n]*+')) *+(?=[^:#\n][^\n]*:(?:\s|$))""",
+    re.MULTILINE,
 )
 
 

@@ -22,13 +22,13 @@ from skillyard.model.tree import SKILL_FILE, ManifestFormat, Plugin
 
 # A skill may replace one of the client's own commands by its folder name, but not by an alias.
 _OWN_COMMANDS = """
-    add-dir agents auto-mode-setup autocompact batch branch btw bug claude-api clear code-review color compact config
-    context copy cost dataviz debug deep-research diff doctor effort exit export fast feedback
-    fewer-permission-prompts focus goal heapdump help hooks ide init insights keybindings keybindings-help list-agents
-    login logout loop mcp memory model new output-style permissions plan plugin plugin-authoring plugins quit recap
-    release-notes reload-plugins reload-skills rename reset resume review rewind run run-skill-generator
-    security-review settings simplify skills stats status statusline tasks team-onboarding theme update-config usage
-    verify workflow-authoring
+    add-dir agents auto-mode-setup autocompact background batch branch btw bug cd claude-api clear code-review color
+    compact config context copy dataviz debug deep-research diff doctor effort exit export fast feedback
+    fewer-permission-prompts focus fork goal heapdump help hooks ide init insights keybindings keybindings-help
+    list-agents login logout loop mcp memory mobile model output-style passes permissions plan plugin plugin-authoring
+    powerup recap release-notes reload-plugins reload-skills rename resume rewind run run-skill-generator sandbox
+    scroll-speed security-review setup-bedrock simplify skills status statusline stickers tasks team-onboarding
+    terminal-setup theme tui update-config usage verify workflow-authoring workflows
 """
 OWN_COMMANDS = frozenset(_OWN_COMMANDS.split())
 _MAX_ALIAS = 256

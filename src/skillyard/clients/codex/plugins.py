@@ -19,7 +19,7 @@ PORTABLE_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
 MAX_PORTABLE_SKILL_BYTES = 8000
 COMMAND_SKILLS = ".codex-plugin/migrated-command-skills"
 _MAX_COMMAND_SKILL_BYTES = 4000
-_COMMAND_WRAPPER_BYTES = 147
+_COMMAND_WRAPPER_BYTES = 119  # the text that the install puts around a command, less three times its name
 _CLAUDE_ONLY_SYNTAX = re.compile(r"\$ARGUMENTS|\$[0-9]|! ?`|(?<!\S)@\S")
 
 
@@ -86,7 +86,7 @@ def read_command(document: Document, name: str) -> Reading | str:
         return f"it uses `{syntax[0]}`"
     if "{{" in body and "}}" in body:
         return "it uses `{{...}}`"
-    size = _COMMAND_WRAPPER_BYTES + 3 * len(name) - 30 + len((reading.description + body).encode())
+    size = _COMMAND_WRAPPER_BYTES + 3 * len(name) + len((reading.description + body).encode())
     return "it is too long" if size > _MAX_COMMAND_SKILL_BYTES or len(name) > MAX_NAME else reading
 
 

@@ -1,0 +1,100 @@
+"""Run the cases through the real clients, and fail where a model predicts something else."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from conformance import cases, transcript
+from conformance.corpus import corpus_scenes
+from conformance.isolation import isolate
+from conformance.real import REAL_CLIENTS, ClientError, RealClient
+from conformance.scene import Scene, Stage
+from skillyard.clients import TARGETS
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scene: Scene
+    predicted: list[str]
+    observed: list[str]
+
+    @property
+    def differences(self) -> list[str]:
+        lines = difflib.unified_diff(self.predicted, self.observed, n=0, lineterm="")
+        sides = {"-": "model: ", "+": "client:"}
+        return [f"  {sides[line[0]]} {line[1:400]}" for line in list(lines)[2:] if line[0] in sides]
+
+
+def play(scene: Scene, client: RealClient) -> Outcome:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        stage, predicted = Stage.build(scene, Path(root)), []
+        try:
+            for command in scene.setup:
+                client.command(stage, *map(stage.expand, command))
+            predicted = transcript.predicted(stage)
+            return Outcome(scene, predicted, transcript.observed(stage, client.capture(stage)))
+        except ClientError as error:
+            return Outcome(scene, predicted, [str(error)])
+
+
+def all_scenes() -> list[Scene]:
+    with tempfile.TemporaryDirectory() as root:
+        budgets = [*cases.claude_budget_cases(), *cases.codex_budget_cases(len(os.path.realpath(root)))]
+    parsers = cases.batched(scene for scene, seen in cases.parser_cases() if not seen.get("either_copy"))
+    return [*parsers, *(scene for scene, _ in budgets), *cases.written_scenes()]
+
+
+def summarize(outcomes: Sequence[Outcome]) -> None:
+    runs, entries, wrong = Counter[str](), Counter[str](), Counter[str]()
+    for outcome in outcomes:
+        group = outcome.scene.id.partition("/")[0]
+        runs[group] += 1
+        entries[group] += len(outcome.observed)
+        sides = Counter(line.split()[0] for line in outcome.differences)
+        wrong[group] += max(sides.values(), default=0)
+    for group in runs:
+        print(f"{group:28} {runs[group]:3} runs, {entries[group]:6,} lines, {wrong[group]} differ")
+
+
+@click.command(help=__doc__)
+@click.option("--clients", type=_FOLDER, default=Path(__file__).parent, help="The npm folder that holds the clients.")
+@click.option("--only", default="", metavar="TEXT", help="Run only the scenes whose id has this text.")
+@click.option("--corpus", type=_FOLDER, help="Compare the skills under this folder, in place of the cases.")
+@click.option("--record", is_flag=True, help="Keep what the clients did with scenes.yaml, for the offline tests.")
+def main(clients: Path, only: str, corpus: Path | None, record: bool) -> None:
+    if not isolate():
+        print("No network namespace here: the clients are pointed at loopback, but not confined to it.")
+    scenes = [scene for scene in (corpus_scenes(corpus) if corpus else all_scenes()) if only in scene.id]
+    if not scenes:
+        raise click.UsageError("no scene to run")
+    real = {name: REAL_CLIENTS[name](clients) for name in dict.fromkeys(scene.client for scene in scenes)}
+    for name, client in real.items():
+        print(f"{TARGETS[name].title} {client.version} against the model of {TARGETS[name].version}", flush=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        outcomes = list(pool.map(lambda scene: play(scene, real[scene.client]), scenes))
+    for outcome in outcomes:
+        if outcome.differences:
+            print("\n".join([f"{outcome.scene.id}:", *outcome.differences[:40]]))
+    summarize(outcomes)
+    if record:
+        known = json.loads(cases.RECORDING.read_bytes()) | {each.scene.id: each.observed for each in outcomes}
+        recording = {scene.id: known[scene.id] for scene in cases.written_scenes() if scene.id in known}
+        cases.RECORDING.write_text(json.dumps(recording, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    sys.exit(any(outcome.differences for outcome in outcomes))
+
+
+if __name__ == "__main__":
+    main()

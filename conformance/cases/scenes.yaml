@@ -1,0 +1,317 @@
+# Discovery, settings, plugins and activation. The fields are those of `Scene` in ../scene.py.
+# A path that ends in / is a plain skill with that description. %ROOT% is the folder that holds the scene.
+# After a change here, run `make conformance ARGS=--record`.
+
+claude-code:
+  order-of-sources:
+    plugins: [../pl]
+    files:
+      ~/.claude/skills/zeta/: The user's.
+      ~/.claude/commands/mine.md: The user's command.
+      .claude/skills/Beta/: Capital.
+      .claude/skills/alpha/: Lower case.
+      .claude/skills/_under/: Underscore.
+      .claude/skills/a-10/: Ten.
+      .claude/skills/a-9/: Nine.
+      .claude/skills/한글/: 한글 설명.
+      .claude/commands/group/deep.md: "---\ndescription: Nested.\n---\n"
+      ../pl/skills/tool/: Of the plugin.
+      ../pl/commands/go.md: "---\ndescription: Goes.\n---\n"
+      ../pl/commands/bare.md: No frontmatter.
+  parents-up-to-the-repository:
+    cwd: a/b
+    files:
+      ../.claude/skills/outside/: Above the repository.
+      .claude/skills/top/: At the root.
+      .claude/skills/twice/: Far.
+      a/.claude/skills/twice/: Near.
+      a/b/.claude/skills/here/: In the working directory.
+  overrides:
+    plugins: [../pl]
+    files:
+      .claude/settings.json:
+        json: {skillOverrides: {a: "off", b: name-only, c: user-invocable-only, loop: "off", "pl:p": "off"}}
+      .claude/settings.local.json: {json: {skillOverrides: {c: "on"}}}
+      .claude/skills/a/: A.
+      .claude/skills/b/: B.
+      .claude/skills/c/: C.
+      ../pl/skills/p/: P.
+  skill-tool-denied:
+    files:
+      ~/.claude/settings.json: {json: {permissions: {deny: [Skill]}}}
+      .claude/skills/a/: A.
+  settings-beat-the-environment:
+    env: {SLASH_COMMAND_TOOL_CHAR_BUDGET: "9000"}
+    files:
+      .claude/settings.json: {json: {disableBundledSkills: true, env: {SLASH_COMMAND_TOOL_CHAR_BUDGET: "300"}}}
+      .claude/skills/a/: Fits.
+      .claude/skills/b/: Does not fit into what is left.
+  model-in-settings:
+    files:
+      ~/.claude/settings.json: {json: {model: claude-haiku-4-5, skillListingBudgetFraction: 0.0079}}
+      .claude/skills/a/: Short.
+      .claude/skills/b/: 한글은 한 글자에 두 칸을 차지합니다.
+  moved-config-folder:
+    env: {CLAUDE_CONFIG_DIR: "%ROOT%/elsewhere"}
+    files:
+      ~/.claude/skills/unread/: In the default place.
+      ../elsewhere/skills/moved/: In the moved one.
+  plugin-paths:
+    plugins: [../pl]
+    files:
+      ../pl/.claude-plugin/plugin.json:
+        json: {name: kit, skills: [./more, ./one/folder], commands: [./other, ./single.md]}
+      ../pl/skills/default/: The default folder stays.
+      ../pl/skills/group/deep/: Too deep.
+      ../pl/more/added/: Added.
+      ../pl/one/folder/SKILL.md: "---\nname: declared\ndescription: Named by its frontmatter.\n---\n"
+      ../pl/commands/replaced.md: "---\ndescription: Not read.\n---\n"
+      ../pl/other/first.md: "---\ndescription: Read.\n---\n"
+      ../pl/single.md: "---\ndescription: One file.\n---\n"
+  plugin-collisions:
+    plugins: [../pl]
+    files:
+      ../pl/skills/배포/: 배포합니다.
+      ../pl/skills/검토/: 검토합니다.
+      ../pl/skills/same/: The skill.
+      ../pl/commands/same.md: "---\ndescription: The command.\n---\n"
+  plugin-root-skill:
+    plugins: [../pl]
+    files:
+      ../pl/SKILL.md: "---\nname: lone\ndescription: At the root.\n---\n"
+  broken-manifests:
+    plugins: [../a, ../b, ../c, ../d, ../e]
+    files:
+      ../a/.claude-plugin/plugin.json: '{"name": "a",}'
+      ../b/.claude-plugin/plugin.json: {json: {name: b b}}
+      ../c/.claude-plugin/plugin.json: {json: {name: c, version: 1}}
+      ../d/.claude-plugin/plugin.json: {json: {name: d, skills: skills}}
+      ../e/.claude-plugin/plugin.json: {json: {name: e, author: A string is tolerated}}
+      ../a/skills/s/: S.
+      ../b/skills/s/: S.
+      ../c/skills/s/: S.
+      ../d/skills/s/: S.
+      ../e/skills/s/: S.
+  installed-plugins:
+    setup:
+      - [plugin, marketplace, add, "%ROOT%/market"]
+      - [plugin, install, whole@market]
+      - [plugin, install, carved@market]
+      - [plugin, install, resting@market]
+      - [plugin, disable, resting@market]
+    files:
+      ../market/.claude-plugin/marketplace.json:
+        json:
+          name: market
+          owner: {name: Example}
+          plugins:
+            - {name: whole, source: ./whole}
+            - {name: resting, source: ./resting}
+            - {name: carved, source: ./, strict: false, skills: [./skills/one]}
+      ../market/whole/.claude-plugin/plugin.json: {json: {name: whole, version: 1.0.0}}
+      ../market/whole/skills/w/: W.
+      ../market/resting/skills/r/: R.
+      ../market/skills/one/: One.
+      ../market/skills/two/: Two.
+  arguments:
+    activate: [s, 'one "two words" !three']
+    files:
+      .claude/skills/s/SKILL.md: |
+        ---
+        description: S.
+        arguments: first second third fourth
+        ---
+        All: $ARGUMENTS. By index: $0, $1, $ARGUMENTS[2], $7. By name: $first, $second, [$fourth], $firstly.
+        Left: ${1} $1.50 $1,000 $1x $01 \$1 \$ARGUMENTS. Costs $1 each.
+        ```sh
+        awk '{print $1}'; awk '{print $1, $2}'; awk '{ n += $1 }'; echo {$1}
+        ```
+        <!-- A comment stays. -->
+  arguments-appended:
+    activate: [s, one two]
+    files:
+      .claude/skills/s/SKILL.md: |
+        ---
+        description: S.
+        ---
+        ${CLAUDE_SKILL_DIR} ${CLAUDE_PROJECT_DIR} $CLAUDE_SKILL_DIR ${CLAUDE_PLUGIN_ROOT} ${HOME} {baseDir}
+  plugin-variables:
+    plugins: [../pl]
+    activate: ["pl:s"]
+    files:
+      ../pl/skills/s/SKILL.md: "---\ndescription: S.\n---\n${CLAUDE_PLUGIN_ROOT} ${CLAUDE_SKILL_DIR}\n"
+  shell-commands:
+    activate: [s]
+    files:
+      .claude/skills/s/SKILL.md: |
+        ---
+        description: S.
+        ---
+        Runs: !`echo one` and not!`echo two`, nor in a span: `a !`echo three` b`.
+        <!-- !`echo four` -->
+        ```markdown
+        - !`echo five`
+        ```
+
+        ```!
+        echo six
+        ```
+
+codex:
+  scopes-and-roots:
+    cwd: a
+    files:
+      ../.agents/skills/outside/: Above the repository.
+      ~/.agents/skills/home-agents/: H.
+      ~/.codex/skills/home-codex/: H.
+      .agents/skills/top/: T.
+      .codex/skills/Upper/: U.
+      a/.agents/skills/here/: H.
+      a/.agents/skills/1/2/3/4/5/six/: Six deep.
+      a/.agents/skills/1/2/3/4/5/6/seven/: Seven deep.
+  built-in-descriptions:
+    files:
+      ~/.codex/config.toml: &descriptions "[features]\nomit_skill_descriptions = false\n"
+      .agents/skills/a/: 표를   정리합니다.
+  project-config-untrusted:
+    files:
+      .codex/config.toml: *descriptions
+      .agents/skills/a/: A.
+  project-config-trusted:
+    files:
+      ~/.codex/config.toml: "[projects.\"%ROOT%/project\"]\ntrust_level = \"trusted\"\n"
+      .codex/config.toml: *descriptions
+      .agents/skills/a/: A.
+  switched-off:
+    files:
+      ~/.codex/config.toml: |
+        [[skills.config]]
+        name = "a"
+        enabled = false
+        [[skills.config]]
+        path = "%ROOT%/project/.agents/skills/b/SKILL.md"
+        enabled = false
+        [[skills.config]]
+        name = "imagegen"
+        enabled = false
+      .agents/skills/a/: A.
+      .agents/skills/b/: B.
+      .agents/skills/c/: C.
+  no-listing:
+    files:
+      ~/.codex/config.toml: "[skills]\ninclude_instructions = false\n"
+      .agents/skills/a/: A.
+  moved-home:
+    env: {CODEX_HOME: "%ROOT%/elsewhere"}
+    files:
+      ~/.codex/skills/unread/: In the default place.
+      ../elsewhere/skills/moved/: In the moved one.
+  locks:
+    files:
+      .agents/skills/locked/: L.
+      .agents/skills/locked/agents/openai.yaml: "policy:\n  allow_implicit_invocation: false\n"
+      .agents/skills/quoted/: Q.
+      .agents/skills/quoted/agents/openai.yaml: "policy:\n  allow_implicit_invocation: \"false\"\n"
+      .agents/skills/word/: W.
+      .agents/skills/word/agents/openai.yaml: "policy:\n  allow_implicit_invocation: no\n"
+      .agents/skills/top-level/: T.
+      .agents/skills/top-level/agents/openai.yaml: "allow_implicit_invocation: false\n"
+      .agents/skills/mark/: M.
+      .agents/skills/mark/agents/openai.yaml: "\uFEFFinterface: {}\npolicy:\n  allow_implicit_invocation: false\n"
+      .agents/skills/other-product/: O.
+      .agents/skills/other-product/agents/openai.yaml: "policy:\n  products: [chatgpt]\n"
+  manifest-above-a-project:
+    files:
+      .claude-plugin/plugin.json: {json: {name: kit}}
+      .agents/skills/a/: A.
+  plugins:
+    plugins: [../claude, ../portable, ../single]
+    files:
+      ~/.codex/config.toml: *descriptions
+      ../claude/.claude-plugin/plugin.json: {json: {name: claude, version: 2.0.0}}
+      ../claude/skills/a/: A.
+      ../claude/skills/group/deep/: Deep.
+      ../claude/commands/plain.md: "---\ndescription: Becomes a skill.\n---\nDo it.\n"
+      ../claude/commands/group/Nested.md: "---\ndescription: So does this.\n---\nDo it.\n"
+      ../claude/commands/arguments.md: "---\ndescription: Does not.\n---\nUse $ARGUMENTS.\n"
+      ../claude/commands/shell.md: "---\ndescription: Does not.\n---\n!`date`\n"
+      ../claude/commands/undescribed.md: Does not.
+      ../portable/plugin.json:
+        json: {$schema: "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", name: portable}
+      ../portable/skills/b/: B.
+      ../portable/skills/c/: C.
+      ../portable/skills/group/deep/: Not found.
+      ../single/.codex-plugin/plugin.json: {json: {name: single, skills: ./other}}
+      ../single/skills/replaced/: Not read.
+      ../single/other/d/: D.
+  installed-plugins:
+    setup:
+      - [plugin, marketplace, add, "%ROOT%/market"]
+      - [plugin, add, kit@market]
+    files:
+      ../market/.claude-plugin/marketplace.json: {json: {name: market, plugins: [{name: kit, source: ./kit}]}}
+      ../market/kit/.claude-plugin/plugin.json: {json: {name: kit}}
+      ../market/kit/skills/a/: A.
+      ../market/kit/commands/b.md: "---\ndescription: B.\n---\nDo it.\n"
+  activation:
+    activate: [s, one]
+    files:
+      .agents/skills/s/SKILL.md: "---\nname: s\ndescription: S.\n---\nThe whole file, with $0 and !`date` as typed.\n"
+
+gemini-cli:
+  precedence:
+    files:
+      ~/.gemini/skills/a/: Home, own folder.
+      ~/.agents/skills/a/: Home, shared folder.
+      ~/.agents/skills/b/: Home.
+      .gemini/skills/b/: Project, own folder.
+      .gemini/skills/c/: Project, own folder.
+      .agents/skills/c/: Project, shared folder.
+      .agents/skills/skill-creator/: Replaces a built-in.
+      .claude/skills/d/: Not read.
+  working-directory-only:
+    cwd: a
+    files:
+      .agents/skills/top/: Not read.
+      a/.agents/skills/here/: Read.
+  switched-off:
+    files:
+      ~/.gemini/settings.json: {json: {skills: {disabled: [A]}}}
+      .gemini/settings.json: "{\n// a comment\n\"skills\": {\"disabled\": [\"b\"]}}"
+      .agents/skills/a/: A.
+      .agents/skills/b/: B.
+      .agents/skills/c/: C.
+  extension:
+    plugins: [../kit]
+    files:
+      ../kit/gemini-extension.json: {json: {name: kit, version: 1.0.0}}
+      ../kit/skills/a/: Of the extension.
+      ../kit/skills/b/: Of the extension.
+      .agents/skills/b/: Of the project.
+
+opencode:
+  folders:
+    cwd: a
+    files:
+      ../.agents/skills/outside/: Above the repository.
+      ~/.config/opencode/skill/global/: G.
+      ~/.claude/skills/home-claude/: H.
+      .claude/skills/Claude/: C.
+      .agents/skills/.hidden/shared/: S.
+      .opencode/skills/own/: O.
+      .opencode/skills/.hidden/unread/: U.
+      a/.opencode/skill/1/2/3/4/5/6/7/deep/: D.
+  settings:
+    env: {OPENCODE_DISABLE_CLAUDE_CODE_SKILLS: "1"}
+    files:
+      opencode.jsonc: |
+        {"skills": {"paths": ["extra"]}, // a comment
+         "permission": {"skill": {"*": "allow", "secret-*": "deny", "secret-open": "allow"}},}
+      extra/added/: A.
+      .agents/skills/secret-one/: S.
+      .agents/skills/secret-open/: S.
+      .claude/skills/unread/: U.
+  key-after-a-closed-value:
+    files:
+      .agents/skills/a/SKILL.md: "---\nname: a\ndescription: \"Tidy\" means: no gaps\n---\n"
+      .agents/skills/b/SKILL.md: "---\nname: b\ndescription: B.\nargument-hint: [a] default: b\n---\n"

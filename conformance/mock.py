@@ -1,0 +1,87 @@
+"""A model endpoint on loopback that keeps what it is sent."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+Reply = Callable[[list[Json]], list[Json]]
+"""From the requests so far to the events that answer the last."""
+
+
+@contextmanager
+def endpoint(reply: Reply) -> Iterator[tuple[str, list[Json]]]:
+    """Yields the endpoint's address, and the list that its requests go into."""
+    requests: list[Json] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in reply(requests):
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
+
+
+def strings(node: object) -> Iterator[str]:
+    """Every string in a request."""
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from strings(child)
+
+
+def anthropic_reply(skill_call: Json | None = None) -> Reply:
+    def reply(requests: list[Json]) -> list[Json]:
+        if skill_call and len(requests) == 1:
+            block, stop = {"type": "tool_use", "id": "toolu_1", "name": "Skill", "input": {}}, "tool_use"
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(skill_call)}
+        else:
+            block, stop, delta = {"type": "text", "text": ""}, "end_turn", {"type": "text_delta", "text": "ok"}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{len(requests)}", "role": "assistant", "model": "mock", "content": [], "usage": usage}
+        return [
+            {"type": "message_start", "message": {"type": "message", **message}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+    return reply
+
+
+def responses_reply(_: list[Json]) -> list[Json]:
+    item = {"type": "message", "id": "m1", "role": "assistant", "content": [{"type": "output_text", "text": "ok"}]}
+    return [
+        {"type": "response.created", "response": {"id": "r1"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "r1"}},
+    ]
+
+
+def gemini_reply(_: list[Json]) -> list[Json]:
+    return [{"candidates": [{"content": {"role": "model", "parts": [{"text": "ok"}]}, "finishReason": "STOP"}]}]
+
+
+def chat_reply(_: list[Json]) -> list[Json]:
+    return [{"id": "r1", "choices": [{"index": 0, "delta": {"content": "ok"}, "finish_reason": "stop"}]}]
