@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from skillyard.model.document import Span
+
 
 def excerpt(text: str, limit: int = 60, *, from_end: bool = False) -> str:
     """A user's text in quotes, on one line and short."""
@@ -23,3 +25,9 @@ def listed(items: Iterable[str], limit: int = 5) -> str:
     if len(items) > limit + 1:
         items[limit:] = [f"{len(items) - limit:,} more"]
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def also_on(repeats: Iterable[Span]) -> str:
+    """What a message ends with when one finding stands for several places."""
+    lines = list(dict.fromkeys(str(span.line) for span in repeats))
+    return f" (also on line{'s' if len(lines) > 1 else ''} {listed(lines)})" if lines else ""

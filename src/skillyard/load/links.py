@@ -16,6 +16,7 @@ _DEFINED_TARGET = re.compile(rf"\]:[ \t]*+<?+(?!{_NOT_LOCAL})([^\s>]++)")
 _IS_NOT_LOCAL = re.compile(_NOT_LOCAL)
 _PLACEHOLDER = re.compile(r"[{}<>\[\]*$|…]|\.\.\.|(?:^|/)path/to/|(?:^|[/_-])(?:[xX]{3,}|N{3,}|YYYY)")
 _FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
+_PLACES = ("./", "../", "/", "references/", "scripts/", "assets/")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|kr|us)(?:/|$)")
 
 
@@ -38,7 +39,7 @@ def local_path(target: str, variables: Mapping[str, str]) -> str | None:
 
 def names_a_file(path: str) -> bool:
     """Whether a path is more than a word that stands in for one, as in `[text](url)`."""
-    return bool(_FILE_NAME.search(path)) or "/" in path
+    return bool(_FILE_NAME.search(path)) or path.endswith("/") or path.startswith(_PLACES)
 
 
 def exists(disk: Disk, path: str, known: str) -> bool:

@@ -123,6 +123,11 @@ class Span:
     def line(self) -> int:
         return bisect_right(self.document.line_starts, self.start)
 
+    def find(self, text: str, *, last: bool = False) -> Span | None:
+        search = self.document.text.rfind if last else self.document.text.find
+        index = search(text, self.start, self.end)
+        return None if index < 0 else Span(self.document, index, index + len(text))
+
     def replace(self, text: str) -> Edit:
         return Edit(self.document.path, self.start, self.end, text)
 

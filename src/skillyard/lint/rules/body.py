@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from skillyard.clients.base import Client
-from skillyard.clients.claude_code.body import Placeholder, ShellCommand, argument_names, placeholders, shell_commands
+from skillyard.clients.claude_code.body import ShellCommand, argument_names, placeholders, shell_commands
 from skillyard.lint.rule import Problem, rule
 from skillyard.lint.subjects import PromptSubject
-from skillyard.lint.wording import code, listed
+from skillyard.lint.wording import also_on, code, listed
 from skillyard.load.markdown import Code, read_markdown
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Span
@@ -51,9 +51,8 @@ def _expanders(file: PromptSubject) -> list[Client]:
 def _around(span: Span) -> tuple[str, str]:
     """The text of the span's line before and after it."""
     line, text = span.document.line_at(span.start), span.document.text
-    return text[max(line.start, span.start - _CONTEXT) : span.start], text[
-        span.end : min(line.end, span.end + _CONTEXT)
-    ]
+    first, last = max(line.start, span.start - _CONTEXT), min(line.end, span.end + _CONTEXT)
+    return text[first : span.start], text[span.end : last]
 
 
 @rule("accidental-argument", Severity.WARNING, PromptSubject, fixable=True)
@@ -63,44 +62,44 @@ def accidental_argument(file: PromptSubject) -> Iterator[Problem]:
     When the skill is called with arguments, `$1` becomes the second word of them, inside code fences too. That
     turns `awk '{ n += $1 }'`, `WHERE id = $1` and `$5 per seat` into something else. `\$1` stays `$1`.
     """
-    document, start = file.document, file.frontmatter.body_start
-    if not re.search(r"\$\d", document.text) or not (clients := _expanders(file)):
+    if not re.search(r"\$\d", file.document.text) or not (clients := _expanders(file)):
         return
-    body = document.text[start:]
-    found = [each for each in placeholders(body, argument_names(document)) if not each.escaped]
-    takes_arguments = any(key in file.fields for key in ("argument-hint", "arguments")) or any(
-        not _is_positional(body, each) for each in found
-    )
-    spans = [document.span(start + each.start, start + each.end) for each in found if _is_positional(body, each)]
-    spans = [span for span in spans if int(span.text[1:]) < _MOST_ARGUMENTS]
-    markdown, scripts = read_markdown(document) if spans else None, {}
-    accidents: list[tuple[int, Span]] = []
-    for span in spans:
-        block = markdown.code_at(span.start) if markdown else None
-        if block and block.span.start not in scripts:
-            scripts[block.span.start] = _has_own_dollars(block)
+    effects = [Effect(client.id, "puts a word of the arguments there, when it is given any") for client in clients]
+    for _, group in groupby(_accidents(file), key=_passage):
+        spans = list(group)
+        message = f"An argument takes the place of {listed(dict.fromkeys(code(span.text) for span in spans))}"
+        remedy = f"Write `\\{spans[0].text}`, or move the text into a file that the skill refers to."
+        fix = Fix(tuple(span.replace("\\" + span.text) for span in spans))
+        yield Problem(message, spans[0], remedy, effects, fix, Severity.WARNING)
+
+
+def _accidents(file: PromptSubject) -> Iterator[Span]:
+    document, start = file.document, file.frontmatter.body_start
+    found = [each for each in placeholders(document.text[start:], argument_names(document)) if not each.escaped]
+    spans = [document.span(start + each.start, start + each.end) for each in found]
+    numbered = [span for span in spans if span.text[1].isdigit()]
+    declares_arguments = len(numbered) < len(spans) or not file.fields.keys().isdisjoint(("argument-hint", "arguments"))
+    numbers = {int(span.text[1:]) for span in numbered}
+    scripts: dict[int, bool] = {}
+    for span in numbered:
+        if (number := int(span.text[1:])) >= _MOST_ARGUMENTS:
+            continue
         before, after = _around(span)
-        is_price = _PRICE_AFTER.match(after) or _PRICE_BEFORE.search(before)
-        in_code = block and (
-            scripts[block.span.start]
-            or _OWN_DOLLARS.search(before)
-            or (block.language is not None and not takes_arguments)
-        )
-        if is_price or in_code:
-            accidents.append(
-                (block.span.start if block and block.language is not None else document.line_at(span.start).start, span)
-            )
-    for _, group in groupby(accidents, key=lambda accident: accident[0]):
-        here = [span for _, span in group]
-        names = listed(dict.fromkeys(code(span.text) for span in here))
-        effects = [Effect(client.id, "puts a word of the arguments there, when it is given any") for client in clients]
-        fix = Fix(tuple(span.replace("\\" + span.text) for span in here))
-        remedy = f"Write `\\{here[0].text}`, or move the text into a file that the skill refers to."
-        yield Problem(f"{names} will be taken for an argument", here[0], remedy, effects, fix, Severity.WARNING)
+        skips_a_number = number > 1 and number - 1 not in numbers and not declares_arguments
+        if skips_a_number or _PRICE_AFTER.match(after) or _PRICE_BEFORE.search(before):
+            yield span
+        elif block := read_markdown(document).code_at(span.start):
+            if block.span.start not in scripts:
+                is_fenced = block.language is not None
+                scripts[block.span.start] = _has_own_dollars(block) or (is_fenced and not declares_arguments)
+            if scripts[block.span.start] or _OWN_DOLLARS.search(before):
+                yield span
 
 
-def _is_positional(body: str, placeholder: Placeholder) -> bool:
-    return body[placeholder.start + 1].isdigit()
+def _passage(span: Span) -> int:
+    """The start of the code block that holds a span, or else of its line."""
+    block = read_markdown(span.document).code_at(span.start)
+    return block.span.start if block and block.language is not None else span.document.line_at(span.start).start
 
 
 def _has_own_dollars(block: Code) -> bool:
@@ -119,20 +118,20 @@ def accidental_command(file: PromptSubject) -> Iterator[Problem]:
     document, start = file.document, file.frontmatter.body_start
     if ("!`" not in document.text and "`!" not in document.text) or not (clients := _expanders(file)):
         return
-    for command in shell_commands(document.text[start:]):
-        span = document.span(start + command.start, start + command.end)
-        if reason := _why_not_meant(span, command):
-            effects = [
-                Effect(client.id, "runs it as the skill loads, and fails the activation if it fails")
-                for client in clients
-            ]
-            remedy = "Put a space between `!` and the backtick, or move the text into a reference file."
-            yield Problem(
-                f"{code(command.text.partition(chr(10))[0], 40)} is a live shell command, though {reason}",
-                span,
-                remedy,
-                effects,
-            )
+    spans = {
+        each: document.span(start + each.start, start + each.end) for each in shell_commands(document.text[start:])
+    }
+    accidents = [(each, reason) for each, span in spans.items() if (reason := _why_not_meant(span, each))]
+    if not accidents:
+        return
+    (command, reason), *others = accidents
+    message = f"{code(command.text.splitlines()[0], 40)} is a live shell command, though {reason}"
+    message += also_on(spans[each] for each, _ in others)
+    effects = [
+        Effect(client.id, "runs it as the skill loads, and gives up the skill if it fails") for client in clients
+    ]
+    remedy = "Put a space between `!` and the backtick, or move the text into a reference file."
+    yield Problem(message, spans[command], remedy, effects)
 
 
 def _why_not_meant(span: Span, command: ShellCommand) -> str | None:

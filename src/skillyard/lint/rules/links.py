@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from skillyard.lint.rule import Problem, rule
 from skillyard.lint.subjects import SkillSubject
-from skillyard.lint.wording import code
+from skillyard.lint.wording import also_on, code, listed
 from skillyard.load.disk import is_within
 from skillyard.load.links import exists, local_path, names_a_file, possible_targets
 from skillyard.load.markdown import Link, read_markdown
@@ -36,12 +36,7 @@ class _Stray:
     def span(self) -> Span:
         """The target, or the whole link when the target is written elsewhere."""
         whole = self.link.span
-        index = whole.text.rfind(self.link.target)
-        return (
-            whole
-            if index < 0
-            else whole.document.span(whole.start + index, whole.start + index + len(self.link.target))
-        )
+        return whole.find(self.link.target, last=True) or whole
 
 
 def _strays(skill: SkillSubject) -> list[_Stray]:
@@ -93,22 +88,20 @@ def dead_link(skill: SkillSubject) -> Iterator[Problem]:
     works on a Mac may fail on Linux. Links in code, placeholders such as `[text](url)`, and links in templates and
     examples, which point into the output, are passed over. A missing image is a hint.
     """
+    repeats: dict[tuple[Path, str], list[_Stray]] = {}
     for stray in _strays(skill):
-        document = stray.link.span.document
-        if stray.found or not names_a_file(stray.path):
+        if not stray.found and names_a_file(stray.path):
+            repeats.setdefault((stray.span.document.path, stray.path), []).append(stray)
+    for (path, _), (first, *others) in repeats.items():
+        remedy, fix = _redirect(skill, first)
+        if _TEMPLATE.search(display_path(path, skill.skill.folder)) and not (fix and fix.safe):
             continue
-        remedy, fix = _redirect(skill, stray)
-        is_template = _TEMPLATE.search(display_path(document.path, skill.skill.folder))
-        if is_template and not (fix and fix.safe):
+        message = f"{code(first.link.target)} does not exist" + also_on(other.span for other in others)
+        if first.link.is_image:
+            yield Problem(message, first.span, remedy, severity=Severity.HINT)
             continue
-        severity = Severity.HINT if stray.link.is_image else None
-        yield Problem(
-            f"{code(stray.link.target)} does not exist",
-            stray.span,
-            remedy,
-            fix=None if severity else fix,
-            severity=severity,
-        )
+        more = [edit for other in others if (mend := _redirect(skill, other)[1]) for edit in mend.edits] if fix else []
+        yield Problem(message, first.span, remedy, fix=fix and Fix((*fix.edits, *more), fix.safe))
 
 
 def _redirect(skill: SkillSubject, stray: _Stray) -> tuple[str, Fix | None]:
@@ -138,24 +131,22 @@ def link_leaves_skill(skill: SkillSubject) -> Iterator[Problem]:
     """A Markdown link points outside the skill's folder.
 
     Installers and uploads copy the folder alone, so the link dies on the way. It is an error for an upload, and for
-    a link that leaves a plugin. It is a hint inside a plugin or a project, which travel whole. Each target is
-    reported once for a skill.
+    a link that leaves a plugin. It is a hint inside a plugin or a project, which travel whole.
     """
-    bundle, reported = skill.owner.bundle, set()
+    bundle = skill.owner.bundle
     uploads = [Effect(client.id, "gets the skill without that file") for client in skill.targets if client.is_upload]
-    for stray in _strays(skill):
-        if not stray.found or stray.found in reported:
-            continue
-        reported.add(stray.found)
-        stays = bundle.kind is not Kind.BARE and is_within(stray.found, bundle.root)
+    nearby: dict[str, _Stray] = {}
+    for place, stray in {stray.found: stray for stray in reversed(_strays(skill)) if stray.found}.items():
+        target = code(stray.link.target)
+        stays = bundle.kind is not Kind.BARE and is_within(place, bundle.root)
         if bundle.kind is Kind.PLUGIN and not stays:
             effects = [Effect(client.id, "installs the plugin without that file") for client in skill.targets]
-            yield Problem(
-                f"{code(stray.link.target)} is outside the plugin", stray.span, "Copy it into the plugin.", effects
-            )
+            yield Problem(f"{target} is outside the plugin", stray.span, "Copy it into the plugin.", effects)
+        elif uploads or not stays:
+            yield Problem(f"{target} is outside the skill", stray.span, "Copy it into the skill.", uploads)
         else:
-            remedy = "Copy it into the skill, if the skill is to be installed alone."
-            severity = Severity.HINT if stays and not uploads else None
-            yield Problem(
-                f"{code(stray.link.target)} is outside the skill", stray.span, remedy, uploads, severity=severity
-            )
+            nearby = {target: stray} | nearby
+    if nearby:
+        message = f"The skill leans on the rest of its {bundle.kind}: {listed(nearby, 2)}"
+        remedy = "Copy what it needs into the skill, if it is to be installed alone."
+        yield Problem(message, next(iter(nearby.values())).span, remedy, severity=Severity.HINT)

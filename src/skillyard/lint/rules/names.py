@@ -68,9 +68,10 @@ def name_folder_mismatch(skill: SkillSubject) -> Iterator[Problem]:
         if not reading.failure and not client.strict
     ]
     message = f"The name {code(name)} differs from its folder, {code(folder)}"
-    yield Problem(
-        message, skill.fields["name"].span, "Rename one to match the other.", effects, _use_folder_name(skill)
-    )
+    # Only the clients that go by the field find a skill inside another.
+    severity = Severity.HINT if skill.skill.outer and not skill.breach() else None
+    remedy = "Rename one to match the other."
+    yield Problem(message, skill.fields["name"].span, remedy, effects, _use_folder_name(skill), severity)
 
 
 @rule("reserved-name", Severity.HINT, SkillSubject)

@@ -33,8 +33,7 @@ def upload_refuses_tag(skill: SkillSubject) -> Iterator[Problem]:
     """
     if (effects := _refusals(skill)) and (tag := claude_ai.TAG.search(skill.frontmatter.text("description") or "")):
         span = skill.fields["description"].span
-        if (index := span.text.find(tag[0])) >= 0:
-            span = skill.document.span(span.start + index, span.start + index + len(tag[0]))
+        span = span.find(tag[0]) or span
         yield Problem(f"The description has the tag {code(tag[0])}", span, "Remove the angle brackets.", effects)
 
 
