@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from skillyard.clients.spec import Spec
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import Frontmatter
 from skillyard.load.survey import NEVER_ENTERED
+from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
 
 MAX_FILES = 200
@@ -33,10 +35,12 @@ class Upload:
     files: int
     size: int
     other_skills: tuple[Path, ...]
+    bulk: str
+    """The folder that holds the most files."""
 
     @classmethod
     def of(cls, disk: Disk, folder: Path) -> Upload:
-        files, size, skills = 0, 0, []
+        files, size, skills = Counter[str](), 0, []
         pending = [str(folder)]
         while pending:
             for name, entry in sorted(disk.entries(pending.pop()).items()):
@@ -45,15 +49,16 @@ class Upload:
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
                     continue
-                files += 1
+                files[os.path.dirname(entry.path)] += 1
                 size += entry.stat(follow_symlinks=False).st_size
                 if name == SKILL_FILE and os.path.dirname(entry.path) != str(folder):
                     skills.append(Path(entry.path))
-        return cls(files, size, tuple(skills))
+        bulk = max(files, key=files.__getitem__, default=folder)
+        return cls(files.total(), size, tuple(skills), display_path(bulk, folder))
 
     def refusals(self) -> Iterator[str]:
         if self.files > MAX_FILES:
-            yield f"the skill has {self.files:,} files, and an upload may have {MAX_FILES}"
+            yield f"the skill has {self.files:,} files, the most in {self.bulk}/, and an upload may have {MAX_FILES}"
         if self.size >= MAX_BYTES:
             yield f"the skill takes {self.size / 1e6:,.1f} MB unpacked, and an upload must stay under 30 MB"
         if self.other_skills:

@@ -93,7 +93,14 @@ class Preview:
 
     def _absent(self, client: Client, catalog: Catalog) -> Iterator[Unlisted]:
         """What the client turned down, then what it never came across."""
-        yield from catalog.unlisted
+        listed = {(entry.path.parent.name, self.session.disk.read(entry.path).data) for entry in catalog.listed}
+        for absent in (*catalog.unlisted, *self._unseen(client, catalog)):
+            # A copy that is kept for another client is no loss to this one.
+            may_be_copy = absent.absence in (Absence.UNDISCOVERED, Absence.SHADOWED) and absent.path.name == SKILL_FILE
+            if not may_be_copy or (absent.path.parent.name, self.session.disk.read(absent.path).data) not in listed:
+                yield absent
+
+    def _unseen(self, client: Client, catalog: Catalog) -> Iterator[Unlisted]:
         real_path = self.session.disk.real_path
         met = set(map(real_path, client.listing(catalog).paths))
         for bundle in self.bundles:

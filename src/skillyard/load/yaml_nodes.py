@@ -16,6 +16,7 @@ from skillyard.model.tree import SyntaxFault
 
 MAX_DEPTH = 64
 MAX_NODES = 50_000
+_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 _NUMBER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]+|0o[0-7]+|(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)")
 _WORDS: dict[str, bool | float | None] = {
@@ -103,6 +104,8 @@ def parse_yaml(text: str) -> Yaml:
         return refused.result
     except yaml.MarkedYAMLError as error:
         offset = error.problem_mark.index if error.problem_mark else 0
+        if "nesting" in (error.problem or ""):  # libyaml scans ahead, and meets its own limit before we meet ours
+            return Yaml(fault=SyntaxFault(_TOO_DEEP, offset), over_limit=True)
         return Yaml(fault=SyntaxFault(error.problem or "cannot be parsed", min(offset, len(text))))
     except yaml.reader.ReaderError as error:
         offset = len(text.encode()[: error.position].decode(errors="ignore"))
@@ -172,7 +175,7 @@ class _Composer:
         if self.count > MAX_NODES:
             raise _RefusedError(f"has over {MAX_NODES:,} nodes with its aliases expanded", offset, over_limit=True)
         if len(self.open) + levels > MAX_DEPTH:
-            raise _RefusedError(f"is nested more than {MAX_DEPTH} levels deep", offset, over_limit=True)
+            raise _RefusedError(_TOO_DEEP, offset, over_limit=True)
 
     def _close(self, end: int) -> None:
         closed = self.open.pop()

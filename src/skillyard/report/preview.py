@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +13,7 @@ from click import style
 from skillyard.clients import TARGETS
 from skillyard.model.listing import Activation, Budget, Listed, Listing
 from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE
 from skillyard.report.check_data import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
@@ -96,20 +98,26 @@ def _gauge(budget: Budget) -> str:
 
 def _differences(listings: Sequence[Listing], columns: int) -> str:
     """A row for each file on which the clients disagree. That Codex sends names only is no disagreement."""
-    entries = [{entry.path.resolve(): entry for entry in listing.listed} for listing in listings]
-    paths: dict[Path, Path] = {}
+    entries = [{os.path.realpath(entry.path): entry for entry in listing.listed} for listing in listings]
+    copies = [{e.path.parent.name: e for e in listing.listed if e.path.name == SKILL_FILE} for listing in listings]
+    absent = [{os.path.realpath(entry.path) for entry in listing.unlisted} for listing in listings]
+    paths: dict[str, Path] = {}
     for listing in listings:
         for entry in listing.listed:
-            paths.setdefault(entry.path.resolve(), entry.path)
+            paths.setdefault(os.path.realpath(entry.path), entry.path)
     rows = []
     for real, path in sorted(paths.items()):
-        row = [by_path.get(real) for by_path in entries]
+        # A client that does not miss the file may list its own copy of the skill.
+        row = [
+            by_path.get(real) or (None if real in missing else by_folder.get(path.parent.name))
+            for by_path, by_folder, missing in zip(entries, copies, absent, strict=True)
+        ]
         listed = [entry for entry in row if entry]
         names = {entry.name.rpartition(":")[2] for entry in listed}
         texts = {" ".join((entry.description or "").split()) for entry in listed if entry.description or entry.starved}
         if len(listed) < len(row) or len(names) > 1 or len(texts) > 1:
             cells = (_cell(entry, sorted(texts), names_differ=len(names) > 1) for entry in row)
-            rows.append([display_path(path.parent if path.name == "SKILL.md" else path), *cells])
+            rows.append([display_path(path.parent if path.name == SKILL_FILE else path), *cells])
     if not rows:
         return style("The clients list the same skills.", bold=True)
     heads = ["", *(TARGETS[listing.client].title for listing in listings)]

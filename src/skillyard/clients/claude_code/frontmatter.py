@@ -15,7 +15,7 @@ _KEY_LINE = re.compile(r"([a-zA-Z_-]+):[ \t]++([^\r\u2028\u2029]+)")
 _NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
 _LEADING_MARK = re.compile(r"^([\w-]+:[ \t]+)(,|:(?= ))", re.MULTILINE)
-_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*(?:\w|\S+$)|^\[.*[^\]]$|^\{[^}]*$""")
+_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*(?:\w+\s|\S+$)|^\[.*[^\]]$|^\{[^}]*$""")
 
 
 @dataclass(frozen=True, slots=True)

@@ -102,11 +102,13 @@ def text_lost_at_dashes(file: PromptSubject) -> Iterator[Problem]:
         for m in re.finditer("-{3,}", inside.text)
     ]
     fix = Fix(tuple(run.replace("—") for run in runs))
-    effects = [effect for effect in file.effects_of(fix) if effect.harmful]
-    later = [code(key) for key, field in file.fields.items() if field.span.end > runs[0].start]
-    for client, reading in file.readings.items():
-        ends_early = client.expands_body and not reading.failure and not reading.fields_ignored
-        if ends_early and later and all(effect.target != client.id for effect in effects):
-            effects.append(Effect(client.id, f"reads the rest as body text, from {later[0]} on"))
+    mended = file.document.edited(fix.edits)
+    losses = {effect.target: effect for effect in file.effects_of(fix) if effect.harmful}
+    later = next((key for key, field in file.fields.items() if field.span.end > runs[0].start), None)
+    effects = [
+        losses.get(client.id) or Effect(client.id, f"reads the rest as body text, from {code(later)} on")
+        for client, reading in file.readings.items()
+        if later and reading.body != file.read(client, mended).body
+    ]
     if effects:
         yield Problem("`---` ends the frontmatter here", runs[0], "Use `—` or `--` instead.", effects, fix)

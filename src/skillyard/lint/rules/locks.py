@@ -50,7 +50,7 @@ def lock_ignored(skill: SkillSubject) -> Iterator[Problem]:
         fix = None if LOCK_KEY in skill.fields else Fix((edit,))
         yield Problem(f"The skill is locked only in {SIDECAR}", span, f"Add `{line}` to the frontmatter.", effects, fix)
     elif Lock.SIDECAR in locks:
-        yield Problem(f"`{LOCK_KEY}` locks the skill in Claude Code only", span, *_sidecar_remedy(skill, effects))
+        yield Problem(f"`{LOCK_KEY}` is read by Claude Code alone", span, *_sidecar_remedy(skill, effects))
     else:
         severity = Severity.WARNING if skill.targets_are_chosen else Severity.HINT
         remedy = "Have the skill ask before it acts, or do not install it there."
