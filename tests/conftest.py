@@ -1,0 +1,71 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from conformance.scene import write_files
+
+
+def skill(name="tidy", description="Tidies tables. Use when a table is messy.", *, extra="", body="Tidy it.\n"):
+    return f"---\nname: {name}\ndescription: {description}\n{extra}---\n{body}"
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def faults(self):
+        """The errors and warnings of a JSON report."""
+        return [each for each in self.json["diagnostics"] if each["severity"] != "hint"]
+
+    @property
+    def rules(self):
+        return [each["rule"] for each in self.faults]
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    """The working directory."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def write(work):
+    return lambda files: write_files(work, files)
+
+
+@pytest.fixture
+def cli(work, home):
+    """Runs the command as a process, with nothing of the developer's environment."""
+
+    def run(*arguments, env=None, encoding="utf-8", prefix=()):
+        done = subprocess.run(
+            [*prefix, sys.executable, "-m", "skillyard", *map(str, arguments)],
+            env={"HOME": str(home), "LANG": "C.UTF-8", "PATH": os.defpath, **(env or {})},
+            capture_output=True,
+            timeout=60,
+            check=False,
+        )
+        result = Run(done.returncode, done.stdout.decode(encoding), done.stderr.decode(encoding))
+        assert "Traceback" not in result.err
+        return result
+
+    return run
