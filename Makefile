@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+# The npm folder with the clients. Name your own to hold the models against other releases.
+CLIENTS ?= conformance
+
+.PHONY: demo test lint conformance bench docs
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
+	touch $@
+
+conformance/node_modules/.package-lock.json: conformance/package-lock.json
+	npm ci --prefix conformance --no-audit --no-fund
+
+# The examples are meant to fail, so status 1 is the right outcome.
+demo: $(READY)
+	$(BIN)/skillyard preview examples --for claude-code,codex --home .venv/empty-home
+	$(BIN)/skillyard check examples; test $$? = 1
+
+test: $(READY)
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+conformance: $(READY) $(if $(filter conformance,$(CLIENTS)),conformance/node_modules/.package-lock.json)
+	$(BIN)/python -m conformance --clients "$(CLIENTS)" $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
+
+bench: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
+	$(BIN)/python -m bench.speed $(if $(CORPUS),"$(CORPUS)")
+
+docs: $(READY)
+	$(BIN)/skillyard rule --format markdown > docs/rules.md

@@ -1,0 +1,1 @@
+"""Measurements. docs/measurements.md gives the methods and the current figures."""
