@@ -60,6 +60,28 @@ def test_preview_still_lists_the_others(cause, cli):
     assert all("other" in [entry["name"] for entry in client["listed"]] for client in run.json["clients"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        skill(body="```\n$1\n" + "\n" * 30_000 + "x\n```\n"),
+        skill(extra="key: v\n" * 2000),
+        skill(extra="".join(f"key{n}: v\n" for n in range(10_000))),
+        skill(body="| $5 per seat |\n" * 10_000),
+    ],
+    ids=["blank-lines", "repeated-key", "many-keys", "many-findings"],
+)
+def test_repetitive_input_is_quick(text, write):
+    root, start = write({"tidy/SKILL.md": text}), time.process_time()
+    assert api.check(root).diagnostics
+    assert time.process_time() - start < 1
+
+
+def test_korean_names_under_a_legacy_locale(cli, write):
+    write({"정리/SKILL.md": skill("정리", body="[표](표.md)"), "정리/표.md": "표"})
+    run = cli("check", "--format", "json", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert run.faults == []
+
+
 def test_fixing_leaves_the_bytes_that_it_cannot_read(cli, write):
     data = skill("bad", "표 #1 정리").encode("cp949")
     root = write({"bad/SKILL.md": data})
@@ -99,7 +121,7 @@ def test_escapes_in_names_and_text_do_not_reach_the_terminal(command, cli, write
 
 @pytest.mark.parametrize("command", ["check", "preview"])
 def test_no_skill_is_a_failure(command, cli, write):
-    write({"README.md": "Nothing here."})
+    write({"README.md": "Nothing here.", "a/skill.md": skill("a")})
     run = cli(command)
     assert (run.status, run.out) == (2, "")
     assert "no skill found" in run.err

@@ -12,6 +12,7 @@ def test_json_keeps_its_fields(cli, write):
     assert (report["schema"], client["client"], client["version"]) == (1, "claude-code", "2.1.358")
     entry = {"name": "fixer", "description": "Fixes issue", "path": ".claude/skills/fixer/SKILL.md"}
     assert client["listed"][0].items() >= entry.items()
+    assert client["listed"][0]["cut"] == "#12."
     assert client["unlisted"][0]["path"] == ".claude/skills/a/b/SKILL.md"
     assert "one folder deep" in client["unlisted"][0]["reason"]
     assert client["budget"].items() >= {"limit": 30000, "used": 6469, "unit": "columns"}.items()

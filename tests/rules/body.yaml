@@ -1,4 +1,5 @@
 accidental-argument:
+  meant-beside-signs: {front: "description: T.\nargument-hint: <a>", body: "Compare $0 - $1 > $2.\nRun `npm update $0`.\n"}
   awk: {body: "```sh\nawk '{ n += $1 + $2 }'\n```\n", finds: warning 6, says: "`$1` and `$2`", unsafe: '\$1 + \$2'}
   price: {body: "It costs $1 each.\n", finds: warning 5, says: "`$1`", unsafe: 'costs \$1 each'}
   korean-price: {body: "요금은 $1 입니다.\n", finds: warning 5, says: "`$1`", unsafe: '\$1'}
@@ -7,6 +8,8 @@ accidental-argument:
   left-alone: {body: "It costs $1.50 or $1,000; `awk '{print $1}'`; \\$1 each.\n"}
   other-clients: {body: "It costs $1 each.\n", for: codex}
 accidental-command:
+  example-above-a-fence: {body: "Here is an example:\n\n```\n!`git status`\n```\n", finds: error 8, says: example}
+  meant-after-a-warning: {body: "Never push. Branch: !`git branch`\n- 예시 파일 목록: !`ls`\n```yaml\n!`cat a.yaml`\n```\n"}
   samples: {body: "```markdown\n!`ls`\n!`pwd`\n```\n", finds: error 6, says: also on line 7}
   stand-in: {body: "Write !`command` to inject.\n", finds: error 5, says: stand-in}
   korean: {body: "예를 들어 !`ls` 처럼 씁니다.\n", finds: error 5, says: example}
@@ -17,6 +20,8 @@ variable-not-replaced:
   outside-a-plugin: {at: .claude/skills/tidy, body: "${CLAUDE_PLUGIN_ROOT}/x\n", finds: warning 5, says: outside a plugin}
   right: {body: "Run ${CLAUDE_SKILL_DIR}/x.py $ARGUMENTS\n"}
 dead-link:
+  with-a-space: {body: "[참고](참고 자료.md)\n", finds: error 5, says: 참고 자료.md}
+  look-alikes: {body: "[제목](파일명.md) handlers[name](req.body) [a](my guide.md)\n", files: {tidy/my guide.md: x}}
   missing: {body: "See [a](references/a.md).\nAnd [a](references/a.md#top).\n", finds: error 5, says: also on line 6}
   wrong-case: {body: "[a](Guide.md#top)\n", files: {tidy/guide.md: x}, finds: error 5, says: Did you mean, fixed: "(guide.md#top)"}
   moved: {body: "한글 [a](a.md)\n", files: {tidy/references/a.md: x}, finds: error 5, says: references/a.md, unsafe: "한글 [a](references/a.md)"}
@@ -41,6 +46,7 @@ link-leaves-skill:
     says: outside the plugin
   stays: {body: "[a](./references/../a.md)\n", files: {tidy/a.md: x}}
 skill-not-discovered:
+  no-folder: {at: .claude/skills, text: "---\nname: tidy\ndescription: T.\n---\n", finds: error 1, says: folder of its own}
   grouped: {at: .claude/skills/group/tidy, finds: error 1, says: exactly one folder deep}
   other-clients-folder: {at: .claude/skills/tidy, for: codex, finds: error 1, says: it reads .agents/skills}
   inner: {body: x, files: {tidy/inner/SKILL.md: "---\nname: inner\ndescription: I.\n---\n"}, finds: hint 1, says: inside `tidy`}

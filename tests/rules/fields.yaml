@@ -13,6 +13,8 @@ unknown-key:
   upload: {front: "description: T.\ndisable-model-invocation: true", for: claude-ai, finds: error 4, says: unasked}
   accepted: {front: "description: T.\ncontext: fork\nagent: Explore", for: claude-code}
 missing-description:
+  only-a-note: {front: "description: # TODO write", finds: error 3, says: is empty}
+  only-translations: {front: "description_ko: 설명\ndescription_en: T.", finds: error 1, says: no `description`}
   absent: {front: "license: MIT", finds: error 1, says: 'lists "Tidy it." as its description'}
   blank: {front: "description:", finds: error 3, says: is empty}
   present: {}
@@ -92,6 +94,8 @@ lock-ignored:
   named-client: {front: *locked, for: gemini-cli, finds: warning 4, says: has no such lock}
   holds: {front: *locked, at: .claude/skills/tidy}
 misplaced-lock:
+  bare-under-metadata: {front: "description: T.\nmetadata:\n  disable-model-invocation: true", finds: error 5, says: top level}
+  codex-key-in-frontmatter: {front: "description: T.\nallow_implicit_invocation: false", finds: error 4, says: openai.yaml}
   under-metadata: {front: "description: T.\nmetadata:\n  disable-model-invocation: 'true'", finds: error 5, says: top level}
   quoted-false:
     body: x

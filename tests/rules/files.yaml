@@ -7,6 +7,12 @@ unchecked-path:
   broken: {body: x, files: {other: {symlink: gone}}, finds: error 1, says: broken symbolic link}
   link-inside-the-skill: {body: x, files: {tidy/a.txt: x, tidy/b.txt: {symlink: a.txt}}}
 misnamed-skill-file:
+  singular-folder:
+    at: .claude/skills/tidy
+    files: {.claude/skill/other/SKILL.md: "---\ndescription: O.\n---\n"}
+    finds: error 1
+    says: .claude/skills/other/SKILL.md
+  flat-without-frontmatter: {at: .claude/skills/tidy, files: {.claude/skills/deploy.md: "# Deploy\n"}, finds: warning 1, says: lies flat}
   lower-case:
     at: skills/tidy
     files: {skills/other/skill.md: "---\nname: other\ndescription: O.\n---\n"}
@@ -39,3 +45,6 @@ byte-order-mark:
     fixed: "---\r\nname: tidy\r\n"
   tolerated: {text: "\uFEFF---\nname: tidy\ndescription: T.\n---\n", for: claude-code, finds: warning 1, says: BOM, fixed: "---"}
   none: {}
+unreadable-reference:
+  utf-16: {body: x, files: {tidy/notes.md: !!binary //5hAA==}, finds: warning 1, says: not UTF-8}
+  korean: {body: x, files: {tidy/notes.md: 한글}}

@@ -1,4 +1,5 @@
 missing-frontmatter:
+  fenced: {text: "```md\n---\nname: tidy\ndescription: T.\n---\n```\n", finds: error 1, says: code fence}
   title-only: {text: "# Tidy\n", finds: error 1, says: 'lists "Tidy" as its description'}
   empty: {text: "", finds: error 1, says: is empty}
   typographic-dashes: {text: "—\nname: tidy\ndescription: T.\n—\n", finds: error 1, says: three hyphens}
@@ -14,6 +15,12 @@ late-frontmatter:
     unsafe: "---\nname"
   rule-in-the-body: {body: "One\n\n---\nname: x\n"}
 unclosed-frontmatter:
+  rule-further-down:
+    text: "---\nname: tidy\n\ndescription: T.\n\n# Tidy\n\nWarning: be neat\n\n---\nMore\n"
+    finds: error 1
+    says: never closed
+    unsafe: "T.\n---\n\n# Tidy"
+  comment-between-fields: {front: "description: T.\n\n# Terms\n\nlicense: MIT"}
   never: {text: "---\nname: tidy\ndescription: T.\n\nBody\n", finds: error 1, says: never closed, unsafe: "T.\n---\n\nBody"}
   two-hyphens: {text: "---\nname: tidy\ndescription: T.\n--\nBody\n", finds: error 1, says: never closed, unsafe: "T.\n---\nBody"}
   closed-at-the-end: {text: "---\nname: tidy\ndescription: T.\n---"}
@@ -27,6 +34,20 @@ text-lost-at-dashes:
     unsafe: Before — after.
   other-clients: {front: "description: Before --- after.", for: codex gemini-cli}
 invalid-yaml:
+  indented-lock:
+    front: "description: Deploys.\n  disable-model-invocation: true"
+    for: claude-code
+    finds: error 4
+    says: is indented
+    fixed: "Deploys.\ndisable-model-invocation: true"
+  indented-description: {text: "---\nname: tidy\n  description: T.\n---\n", finds: error 3, says: is indented, fixed: "tidy\ndescription: T."}
+  nested-beside-a-block:
+    front: "description: T.\nmetadata:\n  by: @kim # who\n  note: |\n    Usage: run: now"
+    finds: error 5
+    says: "`metadata`"
+    fixed: "by: \"@kim\" # who\n  note: |\n    Usage: run: now"
+  maybe-a-comment: {front: "description: T.\nargument-hint: [a] [b] #old", finds: error 4, says: syntax, unsafe: '#old"'}
+  korean-particle: {front: 'description: "회의록"이나 "정리"', finds: error 3, says: quotes, fixed: '"\"회의록\"이나 \"정리\""'}
   colon-repaired-everywhere:
     front: "description: Tidies. Use when: messy"
     finds: warning 3
@@ -64,6 +85,8 @@ duplicate-key:
   different: {front: "description: A.\ndescription: B.", for: claude-code, finds: warning 4, says: line 3, unsafe: "tidy\ndescription: B."}
   nested-namesake: {front: "description: T.\nmetadata:\n  description: U."}
 text-lost-at-comment:
+  after-a-sentence: {front: "description: Tidies. #TODO shorten", finds: error 3, says: TODO, unsafe: '#TODO shorten"'}
+  in-a-grant: {front: "description: T.\nallowed-tools: Bash(gh issue view #1) Read", finds: error 4, says: "#1) Read", unsafe: 'Read"'}
   issue-number:
     front: "description: Fixes issue #12 quickly."
     finds: error 3
@@ -74,9 +97,13 @@ text-lost-at-comment:
   no-space-before: {front: "description: Writes C# code."}
   block: {front: "description: >\n  Fixes issue #12."}
 text-lost-at-indicator:
+  with-a-comment: {front: "description: !urgent Use it #1", finds: error 3, says: tag, unsafe: '"!urgent Use it #1"'}
   tag: {front: "description: '!'\nwhen_to_use: !urgent cases", for: claude-code, finds: error 4, says: for a tag, fixed: '"!urgent cases"'}
   anchor: {front: "description: '&'\nwhen_to_use: &more cases", for: claude-code, finds: error 4, says: label, fixed: '"&more cases"'}
   inside: {front: "description: Cut & paste!"}
 not-loaded:
   unknown-tag: {front: "description: T.\nx: !odd y", for: opencode, finds: error 1, says: "opencode: does not load it"}
   loaded: {front: "description: T.\nx: !odd y", for: claude-code}
+accidental-escape:
+  path: {front: 'description: "Opens C:\new\table files"', finds: error 3, says: escapes, unsafe: 'C:\\new\\table'}
+  doubled: {front: 'description: "Opens C:\\new files.\n"'}

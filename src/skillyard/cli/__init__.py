@@ -48,6 +48,10 @@ def skillyard(context: click.Context) -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        # Clients take file names as UTF-8 under any locale, and Python settles this only as it starts.
+        env = {"PYTHONIOENCODING": sys.stdout.encoding, **os.environ}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], env)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks some of a skill's characters

@@ -13,6 +13,7 @@ from skillyard.model.errors import SkillyardError
 
 CLIENTS: tuple[Client, ...] = (ClaudeCode(), Codex(), GeminiCli(), OpenCode())
 TARGETS: dict[str, Client] = {target.id: target for target in (*CLIENTS, ClaudeAi(), Spec())}
+KNOWN_KEYS = frozenset(key for target in TARGETS.values() for key in target.keys)
 CLIENT_FOLDERS = frozenset(folder for client in CLIENTS for folder in client.project_folders)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,10 +14,13 @@ from skillyard.clients.base import Catalog, Client, Loaded, Session
 from skillyard.clients.placement import installed, intended_clients, why_not_found
 from skillyard.clients.spec import composed
 from skillyard.load.disk import Disk, is_within, normalized
+from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.plugin import read_plugin
 from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.load.yaml_nodes import Scalar
+from skillyard.model.document import Document
 from skillyard.model.errors import NothingFoundError, SkillyardError
-from skillyard.model.listing import Absence, Activation, Listing, Unlisted
+from skillyard.model.listing import Absence, Activation, Listed, Listing, Unlisted
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, Skill
 
 
@@ -52,7 +56,8 @@ class Preview:
 
     def listings(self) -> list[Listing]:
         listings = [self._listing(client) for client in self.clients]
-        if not any(listing.listed or listing.unlisted for listing in listings):
+        misses = {miss.path for bundle in self.bundles for miss in bundle.near_misses}
+        if all(misses.issuperset(listing.paths) for listing in listings):
             raise NothingFoundError([self.path], self.bundles)
         return listings
 
@@ -84,7 +89,10 @@ class Preview:
             catalog.notes.insert(0, "Shown as if installed.")
         links = {link: Path(os.readlink(link)) for skill in catalog.loaded for link in self._links_to(skill.path)}
         listing = client.listing(catalog)
-        return replace(listing, unlisted=tuple(self._absent(client, catalog)), links=tuple(links.items()))
+        listed = tuple(_with_parser_loss(entry, self.session.disk.read(entry.path)) for entry in listing.listed)
+        return replace(
+            listing, listed=listed, unlisted=tuple(self._absent(client, catalog)), links=tuple(links.items())
+        )
 
     def _links_to(self, path: Path) -> Iterator[Path]:
         if self.session.disk.real_path(path) != str(path):
@@ -110,7 +118,7 @@ class Preview:
                     yield Unlisted(skill.path, Absence.UNDISCOVERED, self._why_unseen(client, bundle, skill))
             for miss in bundle.near_misses:
                 place = Path(os.path.relpath(miss.should_be, miss.path.parent)).as_posix()
-                yield Unlisted(miss.path, Absence.UNDISCOVERED, f"only a file named {SKILL_FILE} is read; use {place}")
+                yield Unlisted(miss.path, Absence.UNDISCOVERED, f"no client reads it; it should be {place}")
             for skipped in bundle.skipped:
                 yield Unlisted(skipped.path, Absence.UNDISCOVERED, f"it {skipped.unread.reason}")
 
@@ -120,6 +128,18 @@ class Preview:
         if bundle.kind is Kind.PROJECT:
             return "it belongs to a project below the working directory, which is not read at the start"
         return "it is not installed in this project; preview its own folder to see it as if it were"
+
+
+def _with_parser_loss(entry: Listed, document: Document) -> Listed:
+    """The entry with the text that its description lost at ` #` or `---`."""
+    field = read_frontmatter(document).fields.get("description")
+    if entry.cut or not entry.description or not field or not field.text:
+        return entry
+    rest_of_line = document.text[field.span.end : document.line_at(field.span.end).end]
+    is_plain = isinstance(field.node, Scalar) and not field.node.style
+    typed = " ".join((field.text + rest_of_line * is_plain).split())
+    lost = typed.removeprefix(html.unescape(" ".join(entry.description.split()))).strip()
+    return replace(entry, cut=lost, misread=True) if lost != typed and lost.startswith(("#", "---")) else entry
 
 
 def _is_the_folder_itself(bundle: Bundle, folder: Path) -> bool:

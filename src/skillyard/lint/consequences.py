@@ -37,6 +37,8 @@ def difference(client: Client, faulty: Reading, mended: Reading | None, *, wants
         losses.append(f"names it {code(faulty.name)}")
     if comparable and (dropped := [code(key) for key in comparable.grants if key not in faulty.grants]):
         losses += [] if faulty.fields_ignored else [f"drops {listed(dropped)}"]
+    if comparable and len(faulty.body.split()) < len(comparable.body.split()):
+        losses.append("loses the start of the body")
     should_lock = comparable.locked if comparable else wants_lock and client.lock is Lock.FRONTMATTER
     if should_lock and not faulty.locked:
         losses.append("lets the model start it unasked")

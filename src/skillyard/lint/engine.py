@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from skillyard.clients import CLIENT_FOLDERS, TARGETS
@@ -22,6 +23,7 @@ from skillyard.model.errors import NothingFoundError
 from skillyard.model.tree import Bundle
 
 SETTINGS_FILE = "skillyard.toml"
+_MOST_FINDINGS = 100  # of one rule in one skill
 _SEVERITIES = list(Severity)
 
 
@@ -81,7 +83,8 @@ def _settings_file(root: Path) -> Path | None:
 def _apply_rules(subject: BundleSubject | PromptSubject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
     # Every rule runs whatever is selected, because the last one speaks only of what the others left unexplained.
     for rule in (rule for rule in RULES.values() if isinstance(subject, rule.subject)):
-        for problem in rule.check(subject):
+        problems = iter(rule.check(subject))
+        for problem in islice(problems, _MOST_FINDINGS) if isinstance(subject, PromptSubject) else problems:
             diagnostic = _diagnostic(rule, problem, subject, disk)
             if isinstance(subject, PromptSubject) and diagnostic.severity is Severity.ERROR:
                 subject.has_loss |= any(effect.harmful for effect in diagnostic.effects)

@@ -176,3 +176,9 @@ class PromptSubject:
 @dataclass
 class SkillSubject(PromptSubject):
     skill: Skill = field(kw_only=True)
+
+    @cached_property
+    def references(self) -> list[Document]:
+        """The skill's other Markdown files."""
+        names = (name for name in self.skill.files if name.endswith(".md") and name != self.document.path.name)
+        return [self.owner.disk.read(self.skill.folder / name) for name in names]

@@ -25,6 +25,8 @@ def is_suppressed(rule_id: str, span: Span) -> bool:
 def _silenced_lines(document: Document) -> dict[str, set[int]]:
     silenced: dict[str, set[int]] = defaultdict(set)
     for comment in COMMENT.finditer(document.text):
+        if comment[1] and read_markdown(document).code_at(comment.start()):
+            continue  # a sample of the syntax
         lines = range(_WHOLE_FILE, 1) if comment[1] else _reach(document, comment.start())
         for rule_id in comment[2].replace(",", " ").split():
             silenced[rule_id].update(lines)

@@ -14,6 +14,7 @@ from skillyard.load.yaml_nodes import MAX_NODES, Mapping, Node, Scalar, parse_ya
 from skillyard.model.document import BOM, Document, Span
 from skillyard.model.tree import SyntaxFault
 
+PROSE_KEYS = ("name", "description", "when_to_use", "argument-hint", "compatibility", "license")
 _OPENER = re.compile(r"\ufeff*---[ \t]*\r?\n")
 _LATE_OPENER = re.compile(
     r"^\ufeff*([ \t]*)---[ \t]*\r?\n(?=(?:[^\n]*\n){0,3}?(?:name|description):)",
@@ -21,6 +22,8 @@ _LATE_OPENER = re.compile(
 )
 _LATE_OPENER_REACH = 1000
 _CLOSER = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+# A heading and then prose: the body has begun, and the `---` further down is a rule in it.
+_BODY_INSIDE = re.compile(r"\n\r?\n#{1,6} [^\n]*+\n(\r?\n)*+(?![a-z_][\w-]*+:|[ \t#]|\Z)")
 _KEY = re.compile(r"^(\w[\w.-]{0,99})[ \t]{0,9}(?::(?!//)|\uff1a)", re.MULTILINE)
 
 
@@ -87,7 +90,7 @@ def read_frontmatter(document: Document) -> Frontmatter:
 def _read(document: Document) -> Frontmatter:
     text = document.text
     opening = _OPENER.match(text) or _LATE_OPENER.search(text, 0, _LATE_OPENER_REACH)
-    if opening is None:
+    if opening is None or "```" in text[: opening.start()]:
         return Frontmatter(document)
     opener, start = text.index("---", opening.start()), opening.end()
     if (closing := _CLOSER.search(text, start)) is None:
@@ -95,6 +98,8 @@ def _read(document: Document) -> Frontmatter:
     inside = document.span(start, closing.start())
     parsed = parse_yaml(inside.text)
     fault = parsed.fault
+    if (body := _BODY_INSIDE.search(inside.text)) and (fault or body[1]):
+        return Frontmatter(document, opener)
     if parsed.unindented is not None:
         fault = SyntaxFault("a value that goes on over several lines must be indented", parsed.unindented)
     if not fault and parsed.root is not None and not isinstance(parsed.root, Mapping):

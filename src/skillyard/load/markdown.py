@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.document import Document, Span
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
+_SPACED_LINK = re.compile(r"\]\(([\w./-]{1,99}+ [\w ./-]{1,99}\.md)\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,4 +72,8 @@ def _read(document: Document) -> Markdown:
                 markdown.links.append(Link(link["dest_url"], span(place), "Image" in opened))
             elif block := opened.get("CodeBlock"):
                 markdown.code.append(Code(span(place), block["Fenced"] if type(block) is dict else ""))
+    # With a space in its target it is no link to a parser, but it is one to the author and to the model.
+    for match in _SPACED_LINK.finditer(document.text, len(document.text) - len(body)):
+        if not markdown.code_at(match.start()):
+            markdown.links.append(Link(match[1], document.span(*match.span()), is_image=False))
     return markdown

@@ -27,6 +27,14 @@ def near_misses(disk: Disk, folder: Path, names: Collection[str], *, is_given: b
             keys = ("description",) if holds_skills else ("name", "description")
             if folder.name not in _OTHER_USES and _reads_as_skill(disk, folder / name, *keys):
                 yield NearMiss(folder / name, folder / name.removesuffix(".md") / SKILL_FILE)
+            elif holds_skills and folder.parent.name.startswith(".") and name[0] != "_" and name == name.lower():
+                yield NearMiss(folder / name, folder / name.removesuffix(".md") / SKILL_FILE, sure=False)
+
+
+def beside_client_folder(skill: Path, client_folders: Collection[tuple[str, ...]]) -> Path | None:
+    """The skills folder that a skill in `.claude/NAME` or `.claude/skill/NAME` was meant for."""
+    home = skill.parent.parent if skill.parent.name.lower() in ("skill", "skills") else skill.parent
+    return home / "skills" if (home.name, "skills") in client_folders else None
 
 
 def _reads_as_skill(disk: Disk, path: Path, *keys: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
 from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored, read_gitignore
-from skillyard.load.near_miss import near_misses
+from skillyard.load.near_miss import beside_client_folder, near_misses
 from skillyard.load.plugin import MANIFEST_MARKERS, local_entries, read_manifests, skill_folders
 from skillyard.model.document import Obstacle, Unread
 from skillyard.model.errors import SkillyardError
@@ -177,10 +177,15 @@ class _Walk:
             context = self._enter_client_folder(folder, context)
         if not MANIFEST_MARKERS.isdisjoint(names) or folder in self.offered:
             context = self._enter_plugin(folder, context)
-        if SKILL_FILE in names and not self._is_excluded(os.path.join(folder, SKILL_FILE), is_folder=False):
+        has_skill = SKILL_FILE in names and not self._is_excluded(os.path.join(folder, SKILL_FILE), is_folder=False)
+        if has_skill and not context.project and (meant := beside_client_folder(folder, self.client_folders)):
+            self._enter_client_folder(meant, context)
+            miss = NearMiss(folder / SKILL_FILE, meant / folder.name / SKILL_FILE)
+            self._draft(Kind.PROJECT, meant.parents[1]).near_misses.append(miss)
+        elif has_skill:
             # A SKILL.md at a plugin's root does not make the plugin's other skills its own.
             outer = context.skill if context.skill and folder.name != "skills" else None
-            if outer and context.plugin and outer.skill.folder == context.plugin.bundle.root:
+            if outer and (outer.skill.lies_in_client_folder or outer.skill.folder == outer.bundle.bundle.root):
                 outer = None
             owner = self._owner(folder, replace(context, skill=outer))
             skill = Skill(folder / SKILL_FILE, (), outer.skill.path if outer else None, context.installed_in)

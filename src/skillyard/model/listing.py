@@ -29,6 +29,8 @@ class Listed:
     """The part of the description that the model does not get."""
     starved: bool = False
     """The cut comes from the listing's budget, not from a limit on one entry."""
+    misread: bool = False
+    """The cut comes from the client's parser."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,6 +90,11 @@ class Skill:
     def folder(self) -> Path:
         return self.path.parent
 
+    @property
+    def lies_in_client_folder(self) -> bool:
+        """It has no folder of its own, as in `.claude/skills/SKILL.md`."""
+        return "/".join(self.path.parts[-3:-1]) == self.installed_in
+
 
 @dataclass(frozen=True, slots=True)
 class NearMiss:
@@ -97,6 +102,8 @@ class NearMiss:
 
     path: Path
     should_be: Path
+    sure: bool = True
+    """False when only its place suggests a skill."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,12 +64,9 @@ def _listing_lines(listing: Listing) -> Iterator[str]:
         winner = f" ({display_path(absent.winner)})" if absent.winner else ""
         yield _item("Missing", "red", f"{display_path(absent.path)}: {absent.reason}{winner}")
     for entry in filter(lambda entry: entry.cut, listing.listed):
-        cause = "for lack of room" if entry.starved else "to the limit on one description"
-        yield _item(
-            "Cut",
-            "yellow",
-            f'{entry.name} loses {counted(len(entry.cut), "character")} {cause}: "{_snippet(entry.cut)}"',
-        )
+        cause = "for lack of room" if entry.starved else "in parsing" if entry.misread else "to the limit on its length"
+        loss = counted(len(entry.cut), "character")
+        yield _item("Cut", "yellow", f'{entry.name} loses {loss} {cause}: "{_snippet(entry.cut)}"')
     for link, target in listing.links:
         yield _item("Link", "cyan", f"{display_path(link)} -> {target.as_posix()}")
     yield from (_item("Note", "cyan", note) for note in listing.notes)

@@ -18,22 +18,23 @@ from skillyard.model.tree import Kind
 
 _MOST_ARGUMENTS = 10  # `$25` is rewritten only by a call with 26 words, which is too rare to report
 _CONTEXT = 200
-_OWN_DOLLARS = re.compile(
-    r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite|select|insert|update|where|values|set)\b", re.IGNORECASE
-)
-_SCRIPT = re.compile(r"^#!|^\s*(?:function +)?[\w-]+ *\(\) *\{|\bawk\b", re.MULTILINE)
+_OWN_DOLLARS = re.compile(r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite|SELECT|INSERT|UPDATE|WHERE|VALUES|SET)\b")
+_SCRIPT = re.compile(r"^#!|^[ \t]*+(?:function +)?[\w-]++ *+\(\) *+\{|\bawk\b", re.MULTILINE)
 _SHELLS = frozenset({"", "sh", "bash", "zsh", "shell", "console", "text", "txt", "markdown", "md"})
 _PRICE_AFTER = re.compile(
-    r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d"
-    r"| (?:per|each|a (?:day|month|year)|million|billion|trillion|USD)\b| ?달러|짜리",
+    r"/(?:mo|month|yr|year|day|seat|user|월|년)\b"
+    r"| (?:per|each|a (?:day|month|year)|[mb]illion|USD)\b| ?달러|짜리"
 )
 _PRICE_BEFORE = re.compile(
-    r"(?:\b(?:costs?|prices?d?|fees?|pays?|worth|spends?|budget|revenue)\b|가격|비용|요금)[^.\n$]{0,20}$|[~<>≈] ?$",
+    r"(?:\b(?:costs?|prices?d?|fees?|free|pays?|worth|spends?|budget|revenue|월)\b|가격|비용|요금|무료)[^.\n$]{0,20}$",
     re.IGNORECASE,
 )
+# These signs fit an argument as well as a price, so they count only where no arguments are declared.
+_AMOUNT_AFTER = re.compile(r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d")
+_AMOUNT_BEFORE = re.compile(r"[~<>≈] ?$")
 _ILLUSTRATION = re.compile(
-    r"\b(?:examples?|e\.g\.|for instance|illustration|syntax|could write|such as|never|don't|do not)"
-    r"|예를 들|예시|예:|문법|구문",
+    r"(?:\b(?:for example|for instance|e\.g\.|such as|could write|syntax|example(?=:| of| is))"
+    r"|예를 들|예시?:|문법|구문)[^.;]*$",
     re.IGNORECASE,
 )
 _STAND_IN_COMMAND = re.compile(
@@ -85,8 +86,9 @@ def _accidents(file: PromptSubject) -> Iterator[Span]:
         if (number := int(span.text[1:])) >= _MOST_ARGUMENTS:
             continue
         before, after = _around(span)
-        skips_a_number = number > 1 and number - 1 not in numbers and not declares_arguments
-        if skips_a_number or _PRICE_AFTER.match(after) or _PRICE_BEFORE.search(before):
+        skips_a_number = number > 1 and number - 1 not in numbers
+        is_amount = skips_a_number or _AMOUNT_AFTER.match(after) or _AMOUNT_BEFORE.search(before)
+        if (is_amount and not declares_arguments) or _PRICE_AFTER.match(after) or _PRICE_BEFORE.search(before):
             yield span
         elif block := read_markdown(document).code_at(span.start):
             if block.span.start not in scripts:
@@ -143,8 +145,10 @@ def _why_not_meant(span: Span, command: ShellCommand) -> str | None:
         return "it is only quoted"
     if block and block.language is None:
         return "it is only quoted"
-    if block and (block.language or "").lower() in ("markdown", "md", "yaml"):
+    if block and (block.language or "").lower() in ("markdown", "md"):
         return "it stands in a sample"
+    if block:
+        before = span.document.text[max(block.span.start - _CONTEXT, 0) : block.span.start].rstrip().rpartition("\n")[2]
     if before.rfind("<!--") > before.rfind("-->"):
         return "it stands in a comment"
     return "it is given as an example" if _ILLUSTRATION.search(before) else None

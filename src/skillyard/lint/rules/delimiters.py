@@ -12,7 +12,7 @@ from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import BOM
 
 _FALSE_DELIMITER = re.compile(r"\ufeff?[ \t]*(?:[-\u2010-\u2015\u2212]{1,9}(?=\s)|\+\+\+|---)[^\n]{0,20}")
-_FIELD_LINES = re.compile(r"(?:(?:[\w-]+:|[ \t]+\S)[^\n]*(?:\n|\Z))+")
+_FIELD_LINES = re.compile(r"(?:(?:[\w-]+:|[\r\n]++[a-z][\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))+")
 _FALSE_CLOSER = re.compile(r"[ \t]*(?:[-\u2010-\u2015\u2212]+|\.\.\.)[ \t]*(?=\r?\n|\Z)")
 
 
@@ -31,11 +31,11 @@ def missing_frontmatter(skill: SkillSubject) -> Iterator[Problem]:
         message = "SKILL.md is empty"
     elif "\r" in text and "\n" not in text:
         message, remedy = "The lines end in a bare CR, so the file reads as one line", "Save it with LF line ends."
+    elif text.lstrip().startswith("```") and "description" in text[:2000]:
+        message, remedy = "The frontmatter is inside a code fence", "Delete the fence's two lines."
     elif _FALSE_DELIMITER.match(text) and "description" in text[:2000]:
-        message, remedy = (
-            "The frontmatter does not open with exactly `---`",
-            "Put three hyphens alone on the first line.",
-        )
+        message = "The frontmatter does not open with exactly `---`"
+        remedy = "Put three hyphens alone on the first line."
     else:
         message = "SKILL.md has no frontmatter"
     yield Problem(message, document.line_at(0), remedy, skill.effects_of(None), severity=Severity.ERROR)

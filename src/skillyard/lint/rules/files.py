@@ -18,7 +18,7 @@ from skillyard.model.paths import display_path
 
 _REMEDIES = {
     Obstacle.OUTSIDE: "Name the link's target as a path to check too, or put the real content here.",
-    Obstacle.TOO_LARGE: "Move the bulk into files that are read on need.",
+    Obstacle.TOO_LARGE: "Split it into smaller files that are read on need.",
 }
 
 
@@ -35,6 +35,21 @@ def unreadable_file(file: PromptSubject) -> Iterator[Problem]:
     """
     if unread := file.document.unread:
         yield Problem(f"{file.document.path.name} {unread.reason}", file.document.span(), unread_remedy(unread))
+
+
+@rule("unreadable-reference", Severity.WARNING, SkillSubject)
+def unreadable_reference(skill: SkillSubject) -> Iterator[Problem]:
+    """A Markdown file of the skill cannot be read as text.
+
+    It is too large, closed to reading, or not UTF-8. The model would get garbage or nothing, and its links are not
+    checked.
+    """
+    for document in skill.references:
+        span = skill.owner.start_of(document.path)
+        if document.unread:
+            yield Problem(f"{code(document.path.name)} {document.unread.reason}", span, unread_remedy(document.unread))
+        elif b"\0" in document.data or document.first_bad_byte is not None:
+            yield Problem(f"{code(document.path.name)} is not UTF-8 text", span, "Save it as UTF-8.")
 
 
 @rule("unchecked-path", Severity.ERROR, BundleSubject)
@@ -61,11 +76,16 @@ def misnamed_skill_file(owner: BundleSubject) -> Iterator[Problem]:
     a flat `skills/foo.md` works nowhere.
     """
     for miss in owner.bundle.near_misses:
-        place = display_path(miss.should_be, miss.path.parent)
-        is_flat = miss.should_be.parent != miss.path.parent
-        fault = "lies flat, not in a folder of its own as SKILL.md" if is_flat else "is not spelt SKILL.md"
+        place, severity = display_path(miss.should_be, miss.path.parent), None if miss.sure else Severity.WARNING
+        if miss.path.name == miss.should_be.name:
+            fault, place = "is beside the skills folder, not in it", owner.relative(miss.should_be)
+        elif miss.should_be.parent != miss.path.parent:
+            fault = "lies flat, not in a folder of its own as SKILL.md"
+        else:
+            fault = "is not spelt SKILL.md"
         effects = [Effect(client.id, "does not see it") for client in owner.targets]
-        yield Problem(f"{code(miss.path.name)} {fault}", owner.start_of(miss.path), f"Rename it to {place}.", effects)
+        message, span = f"{code(miss.path.name)} {fault}", owner.start_of(miss.path)
+        yield Problem(message, span, f"Rename it to {place}.", effects, severity=severity)
 
 
 @rule("linked-skill-file", Severity.ERROR, SkillSubject)

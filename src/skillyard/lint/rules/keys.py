@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import islice
 
-from skillyard.clients import TARGETS, spec
+from skillyard.clients import KNOWN_KEYS, spec
 from skillyard.clients.base import Cause
 from skillyard.lint.consequences import made_up_description, refusal
 from skillyard.lint.rule import Problem, rule
@@ -17,8 +18,8 @@ from skillyard.lint.wording import code, listed
 from skillyard.load.yaml_nodes import plain_or_quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
 
-_KNOWN_KEYS = frozenset(key for target in TARGETS.values() for key in target.keys)
 _SHORT_KEY = 7
+_MOST_KEYS = 100  # more than this is data, and is not searched for slips
 
 
 def _letters(key: str) -> str:
@@ -26,7 +27,7 @@ def _letters(key: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def nearest_key(key: str, known: frozenset[str] = _KNOWN_KEYS) -> str | None:
+def nearest_key(key: str, known: frozenset[str] = KNOWN_KEYS) -> str | None:
     """The real key that `key` is a slip for. Short words differ by little, so they must be closer."""
     typed = _letters(key[:64])
     for real in sorted(known) if key not in known else ():
@@ -45,9 +46,10 @@ def nearest_key(key: str, known: frozenset[str] = _KNOWN_KEYS) -> str | None:
 
 def misspellings(file: PromptSubject) -> dict[str, str]:
     """Each key that is a slip for one that is absent and that matters to a target."""
-    slips = {key: real for key in file.fields if (real := nearest_key(key)) and real not in file.fields}
+    keys = islice(file.fields, _MOST_KEYS)
+    slips = {key: real for key in keys if (real := nearest_key(key)) and real not in file.fields}
     wanted = spec.KEYS.union([LOCK_KEY], *(client.keys for client in file.targets)) if slips else ()
-    return {key: real for key, real in slips.items() if real in wanted}
+    return {key: real for key, real in slips.items() if real in wanted and list(slips.values()).count(real) == 1}
 
 
 @rule("misspelt-key", Severity.WARNING, PromptSubject, fixable=True)
@@ -112,7 +114,7 @@ def missing_description(skill: SkillSubject) -> Iterator[Problem]:
     """
     if not lacks(skill, "description"):
         return
-    effects = skill.breach(Cause.DESCRIPTION)
+    effects = skill.breach(Cause.DESCRIPTION, *(() if skill.fields else (Cause.FRONTMATTER,)))
     for client, reading in skill.readings.items():
         if not reading.failure and not reading.locked:
             effects.append(Effect(client.id, made_up_description(reading)))
@@ -138,5 +140,5 @@ def missing_name(skill: SkillSubject) -> Iterator[Problem]:
         edit = skill.document.span(inside.start).replace(line + skill.document.newline)
     starts_at_margin = all(skill.document.text[each.key_span.start - 1] == "\n" for each in skill.fields.values())
     fix = Fix((edit,), safe=True) if starts_at_margin else None
-    effects = dict.fromkeys([*skill.breach(Cause.NAME), *(e for e in skill.effects_of(fix) if fix and e.harmful)])
+    effects = skill.breach(Cause.NAME)
     yield Problem("`name` is empty" if field else "The frontmatter has no `name`", span, f"Add `{line}`.", effects, fix)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -20,6 +21,7 @@ from skillyard.model.document import Document, Span
 from skillyard.model.paths import display_path
 from skillyard.model.tree import Kind
 
+_IDENTIFIER_END = re.compile(r"[A-Za-z0-9\]]\[\w+\]\((?![^)]*\.md\b)")  # as in handlers[name](request.body)
 _TEMPLATE = re.compile(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
 
 
@@ -42,10 +44,8 @@ class _Stray:
 def _strays(skill: SkillSubject) -> list[_Stray]:
     views = skill.document.views
     if _Stray not in views:
-        disk, folder = skill.owner.disk, skill.skill.folder
-        others = (name for name in skill.skill.files if name.endswith(".md") and name != skill.document.path.name)
         documents = [skill.document] if skill.is_text else []
-        documents += [document for name in others if b"]" in (document := disk.read(folder / name, keep=False)).data]
+        documents += [document for document in skill.references if b"]" in document.data]
         views[_Stray] = [stray for document in documents for stray in _strays_in(skill, document)]
     strays: list[_Stray] = views[_Stray]
     return strays
@@ -60,6 +60,7 @@ def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
     # The specification has paths start from the skill's root, and Markdown has them start from the file.
     starts = dict.fromkeys((str(document.path.parent), root))
 
+    @cache
     def stray(target: str) -> tuple[str, str | None] | None:
         if (path := local_path(target, variables)) is None:
             return None
@@ -68,7 +69,10 @@ def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
         return None if found and is_within(found, top) else (path, found)
 
     if any(map(stray, set(possible_targets(document.text)))):
-        yield from (_Stray(link, *outcome) for link in read_markdown(document).links if (outcome := stray(link.target)))
+        for link in read_markdown(document).links:
+            is_call = _IDENTIFIER_END.match(document.text, max(link.span.start - 1, 0))
+            if not is_call and (outcome := stray(link.target)):
+                yield _Stray(link, *outcome)
 
 
 def _outermost(skill: SkillSubject) -> Path:
@@ -100,7 +104,7 @@ def dead_link(skill: SkillSubject) -> Iterator[Problem]:
         if first.link.is_image:
             yield Problem(message, first.span, remedy, severity=Severity.HINT)
             continue
-        more = [edit for other in others if (mend := _redirect(skill, other)[1]) for edit in mend.edits] if fix else []
+        more = [edit for each in others if (mend := _redirect(skill, each)[1]) for edit in mend.edits] if fix else []
         yield Problem(message, first.span, remedy, fix=fix and Fix((*fix.edits, *more), fix.safe))
 
 

@@ -38,20 +38,17 @@ def skill_not_discovered(owner: BundleSubject) -> Iterator[Problem]:
         effects = [
             Effect(client.id, why_not_found(client, owner.bundle, skill), harmful=not skill.outer) for client in blind
         ]
+        message = f"The skill in {owner.relative(skill.folder)} is never found"
         if skill.outer:
-            message, remedy = (
-                f"This skill lies inside {code(skill.outer.parent.name)}",
-                "To have it listed, move it beside that skill.",
-            )
+            message = f"This skill lies inside {code(skill.outer.parent.name)}"
+            remedy = "To have it listed, move it beside that skill."
+        elif skill.lies_in_client_folder:
+            remedy = "Give it a folder of its own."
         else:
-            message, remedy = (
-                f"The skill in {owner.relative(skill.folder)} is never found",
-                "Move it directly into the skills folder",
-            )
+            remedy = "Move it directly into the skills folder"
             remedy += ", or name its place under `skills` in the manifest." if owner.bundle.kind is Kind.PLUGIN else "."
-        yield Problem(
-            message, owner.start_of(skill.path), remedy, effects, severity=Severity.HINT if skill.outer else None
-        )
+        severity = Severity.HINT if skill.outer else None
+        yield Problem(message, owner.start_of(skill.path), remedy, effects, severity=severity)
     for (folder, blind), skills in wrong_folder.items():
         names = listed(code(skill.folder.name) for skill in skills)
         effects = [Effect(client.id, why_not_found(client, owner.bundle, skills[0])) for client in blind]
@@ -64,8 +61,9 @@ def listing_overflow(owner: BundleSubject) -> Iterator[Problem]:
     """The skills do not fit a client's listing, and some lose out.
 
     Claude Code keeps every name and drops whole descriptions; Hangul takes two columns. Codex cuts all descriptions
-    evenly, and then drops skills. The figures are for each client's default model with nothing else installed, so
-    users have less room. For bare skills, which few people install all together, this is a warning.
+    evenly, and then drops skills. The figures follow the project's client settings and your variables, else the
+    default model, with nothing else installed, so users have less room. For bare skills, which few people install
+    all together, this is a warning.
     """
     effects, losers = [], list[Path]()
     for client, listing in owner.listings.items():

@@ -87,6 +87,9 @@ def misplaced_lock(skill: SkillSubject) -> Iterator[Problem]:
     node = metadata.node.by_key().get(LOCK_KEY) if metadata and isinstance(metadata.node, Mapping) else None
     if metadata and isinstance(node, Scalar) and node.text.lower() == "true" and (open_in := effects(Lock.FRONTMATTER)):
         yield Problem(f"`{LOCK_KEY}` is under `metadata`", metadata.span_of(node), "Move it to the top level.", open_in)
+    key = skill.frontmatter.inside and skill.frontmatter.inside.find("allow_implicit_invocation: false")
+    if key and (open_in := effects(Lock.SIDECAR)):
+        yield Problem("Codex's lock is in the frontmatter", key, f"Move it under `policy:` in {SIDECAR}.", open_in)
     for name in filter(skill.skill.files.__contains__, (SIDECAR, "agents/openai.yml", "openai.yaml")):
         document = skill.owner.disk.read(skill.skill.folder / name)
         start = document.text.find("allow_implicit_invocation")

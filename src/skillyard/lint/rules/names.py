@@ -34,7 +34,7 @@ def invalid_name(skill: SkillSubject) -> Iterator[Problem]:
     scripts pass. Codex drops a skill whose name is longer, and cannot start one with a space in it by `$name`.
     """
     name = skill.frontmatter.text("name")
-    if not name or not name.strip():
+    if not name or not name.strip() or skill.fields["name"].broken:
         return
     too_long = len(name) > spec.MAX_LENGTHS["name"]
     effects = skill.breach(Cause.NAME) if too_long else skill.breach()
@@ -57,6 +57,8 @@ def name_folder_mismatch(skill: SkillSubject) -> Iterator[Problem]:
     """
     name, folder = skill.frontmatter.text("name"), skill.skill.folder.name
     if not name or not name.strip() or spec.composed(name) == spec.composed(folder):
+        return
+    if skill.fields["name"].broken or (skill.skill.lies_in_client_folder and not skill.breach()):
         return
     # An invalid or a colliding name is the same fault, and a plugin's own folder is named by its installer.
     is_plugin_root = skill.owner.bundle.kind is Kind.PLUGIN and skill.skill.folder == skill.owner.bundle.root

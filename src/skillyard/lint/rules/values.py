@@ -66,7 +66,11 @@ def metadata_not_strings(skill: SkillSubject) -> Iterator[Problem]:
     field = skill.fields.get("metadata")
     if field is None or not isinstance(field.node, Mapping):
         return
-    wrong = {key: node for key, node in field.node.by_key().items() if not spec.is_string(node)}
+    wrong = {
+        key: node
+        for key, node in field.node.by_key().items()
+        if not spec.is_string(node) and (key != LOCK_KEY or skill.breach())
+    }
     if not wrong:
         return
     spans = [
