@@ -11,8 +11,10 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt -e .
 	touch $@
 
-conformance/node_modules/.package-lock.json: conformance/package-lock.json
-	npm ci --prefix conformance --no-audit --no-fund
+# No lock file: package.json pins each client exactly, and a lock would tie them to one platform's binaries.
+conformance/node_modules/.package-lock.json: conformance/package.json
+	npm install --prefix conformance --no-package-lock --no-audit --no-fund
+	touch $@
 
 # The examples are meant to fail, so status 1 is the right outcome.
 demo: $(READY)
