@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from conformance import cases, transcript
+from conformance import cases, manifests, transcript
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
@@ -41,6 +41,8 @@ class Outcome:
 def play(scene: Scene, client: RealClient) -> Outcome:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         stage, predicted = Stage.build(scene, Path(root)), []
+        if scene.verdict:
+            return Outcome(scene, manifests.predicted(stage), manifests.observed(stage, client))
         try:
             for command in scene.setup:
                 client.command(stage, *map(stage.expand, command))
@@ -54,7 +56,7 @@ def all_scenes() -> list[Scene]:
     with tempfile.TemporaryDirectory() as root:
         budgets = [*cases.claude_budget_cases(), *cases.codex_budget_cases(len(os.path.realpath(root)))]
     parsers = cases.batched(scene for scene, seen in cases.parser_cases() if not seen.get("either_copy"))
-    return [*parsers, *(scene for scene, _ in budgets), *cases.written_scenes()]
+    return [*parsers, *(scene for scene, _ in budgets), *cases.written_scenes(), *manifests.manifest_scenes()]
 
 
 def summarize(outcomes: Sequence[Outcome]) -> None:

@@ -10,22 +10,37 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from skillyard.clients import CLIENT_FOLDERS
+from skillyard.clients.placement import find_bundles
 from skillyard.clients.preview import Preview, PreviewOptions
+from skillyard.graph.build import build_graph
 from skillyard.lint.engine import Checker
 from skillyard.lint.settings import CheckOptions
 from skillyard.load.survey import SurveyOptions, given_folder, survey
 from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
 from skillyard.model.errors import SkillyardError
+from skillyard.model.graph import Graph
 from skillyard.model.listing import Listing
 from skillyard.model.tree import Bundle
 
-__all__ = ["Bundle", "CheckResult", "Diagnostic", "Listing", "Severity", "SkillyardError", "check", "load", "preview"]
+__all__ = [
+    "Bundle",
+    "CheckResult",
+    "Diagnostic",
+    "Graph",
+    "Listing",
+    "Severity",
+    "SkillyardError",
+    "check",
+    "graph",
+    "load",
+    "preview",
+]
 
 
 def load(path: str | os.PathLike[str] = ".") -> list[Bundle]:
-    """The projects, plugins and sets of bare skills under `path`."""
+    """The projects, plugins, marketplaces and sets of bare skills under `path`."""
     bundles = survey([given_folder(Path(path))], SurveyOptions(CLIENT_FOLDERS))
-    return [bundle for bundle in bundles if bundle.skills or bundle.plugins]
+    return [bundle for bundle in bundles if not bundle.is_empty]
 
 
 def check(
@@ -58,3 +73,8 @@ def preview(
         plugins=list(map(Path, plugins)),
     )
     return Preview(Path(path), options).listings()
+
+
+def graph(path: str | os.PathLike[str] = ".") -> list[Graph]:
+    """How the parts refer to one another, for each plugin, project and set of bare skills under `path`."""
+    return [build_graph(disk, bundle) for disk, bundle in find_bundles(Path(path))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -14,7 +15,7 @@ from skillyard import __version__
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import printable
 
-_COMMANDS = ("check", "preview", "rule")
+_COMMANDS = ("check", "preview", "budget", "graph", "rule")
 
 
 class _Failure(click.ClickException):
@@ -55,4 +56,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks some of a skill's characters
+    gc.set_threshold(20_000)  # the default spends a tenth of a check looking for garbage among live records
     skillyard(prog_name="skillyard")

@@ -17,6 +17,8 @@ from skillyard.model.diagnostic import CheckResult, Severity
 from skillyard.report import check_data, check_text
 from skillyard.report.terminal import counted, printable
 
+_MOST_PROCESSES = 4  # each takes its own memory, and the largest bundle sets the pace anyway
+
 
 @click.command("check")
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
@@ -50,7 +52,9 @@ def command(
         raise click.UsageError("--unsafe-fixes needs --fix or --diff")
     if diff and output_format != "text":
         raise click.UsageError("--diff prints a diff, so it takes no --format")
-    checker = Checker(paths or [Path()], CheckOptions(env=os.environ, **options))
+    checker = Checker(
+        paths or [Path()], CheckOptions(env=os.environ, processes=min(os.cpu_count() or 1, _MOST_PROCESSES), **options)
+    )
     if diff:
         sys.exit(_print_diff(checker, unsafe=unsafe_fixes))
     result = _fix(checker, unsafe=unsafe_fixes) if fix else checker.run()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -29,3 +31,11 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
 targets_option = list_option(
     "--for", "targets", metavar="TARGETS", text=f"Any of {', '.join(TARGETS)}. Without it, the tree decides."
 )
+path_argument = click.argument("path", default=".", type=click.Path(path_type=Path, readable=False))
+client_model_option = click.option(
+    "--client-model", "model", metavar="ID", help="The model that the client runs, which sets its budget."
+)
+
+
+def terminal_columns() -> int:
+    return shutil.get_terminal_size((120, 24)).columns

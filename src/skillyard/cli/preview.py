@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 import click
 
-from skillyard.cli.options import format_option, targets_option
+from skillyard.cli.options import client_model_option, format_option, path_argument, targets_option, terminal_columns
 from skillyard.clients.preview import Preview, PreviewOptions
 from skillyard.report import preview as report
 
@@ -17,11 +16,11 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("preview")
-@click.argument("path", default=".", type=click.Path(path_type=Path, readable=False))
+@path_argument
 @targets_option
 @format_option("json")
 @click.option("--home", type=click.Path(file_okay=False, path_type=Path), help="Read this home folder, not yours.")
-@click.option("--client-model", "model", metavar="ID", help="The model that the client runs, which sets its budget.")
+@client_model_option
 @click.option("--plugin", "plugins", multiple=True, type=_FOLDER, help="Count this plugin as installed too.")
 @click.option("--skill", metavar="NAME", help="Show this skill's text as activated, not the listing.")
 @click.option("--args", "arguments", metavar="TEXT", help="The arguments to activate --skill with.")
@@ -41,5 +40,5 @@ def command(
         activations = preview.activations(skill, arguments or "")
         click.echo(report.activations_json(activations) if as_json else report.activations_text(activations))
     else:
-        listings, columns = preview.listings(), shutil.get_terminal_size((120, 24)).columns
+        listings, columns = preview.listings(), terminal_columns()
         click.echo(report.listings_json(listings) if as_json else report.listings_text(listings, columns))

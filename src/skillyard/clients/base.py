@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from skillyard.clients.validator import Validator
 from skillyard.load.disk import Disk, normalized
 from skillyard.model.document import Document
 from skillyard.model.listing import Absence, Activation, Budget, Listed, Listing, Unlisted
-from skillyard.model.tree import ManifestFormat, Plugin
+from skillyard.model.tree import ManifestFormat, PartKind, Plugin
 
 
 class Cause(Enum):
@@ -174,6 +175,9 @@ class Client(ABC):
     """It refuses whatever breaks the specification."""
     expands_body = False
     """It replaces placeholders in the body, and runs the shell commands that it finds there."""
+    validator = Validator()
+    project_files: tuple[str, ...] = ()
+    """Names of files whose presence shows that a project is meant for this client."""
     is_upload = False
     """It gets the skill's folder alone, as an archive."""
 
@@ -186,6 +190,13 @@ class Client(ABC):
                 document.views[key] = self.parse(disk, document, in_plugin=in_plugin)
         reading: Reading = document.views[key]
         return reading
+
+    def keys_of(self, kind: PartKind) -> frozenset[str]:
+        """The frontmatter keys of a kind of file. Empty if the client has no such files."""
+        return self.keys if kind is PartKind.SKILL else frozenset()
+
+    def read_part(self, disk: Disk, document: Document, kind: PartKind, *, in_plugin: bool) -> Reading:
+        return self.read(disk, document, in_plugin=in_plugin)
 
     def takes(self, plugin: Plugin) -> bool:
         """Whether it can install `plugin` as a plugin."""

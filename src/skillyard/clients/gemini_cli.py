@@ -11,11 +11,14 @@ from skillyard.clients.base import Catalog, Cause, Client, Loaded, Reading, Sess
 from skillyard.clients.javascript import js_yaml_fields, js_yaml_string, trim
 from skillyard.clients.scan import Scan
 from skillyard.clients.settings import Settings, json_layer
+from skillyard.clients.validator import INSTALL_FAILS, Objection, Validator, objections
 from skillyard.clients.xml_listing import list_as_xml
 from skillyard.load.disk import Disk, is_within, normalized
+from skillyard.load.shapes import NOT_EMPTY, matching, record
+from skillyard.load.values import Value
 from skillyard.model.document import Document
 from skillyard.model.listing import Absence
-from skillyard.model.tree import ManifestFormat
+from skillyard.model.tree import JsonFile, ManifestFormat, Plugin
 
 BUILT_INS = ("skill-creator", "antigravity-support")
 _SCAN = Scan(depth=1, skip=frozenset({"node_modules"}))
@@ -26,6 +29,17 @@ _ANY_KEY = re.compile(r"([ \t]*)[a-zA-Z0-9_-]+[ \t]*:")
 _BLOCK_HEADER = re.compile(r"[>|][-+]?")
 
 
+_EXTENSION = record({"name": matching(r"[A-Za-z0-9-]+", "use only letters, digits and `-`"), "version": NOT_EMPTY})
+
+
+class _ExtensionValidator(Validator):
+    def manifest(self, plugin: Plugin) -> JsonFile | None:
+        return plugin.manifests.get(ManifestFormat.GEMINI)
+
+    def of_manifest(self, plugin: Plugin, manifest: Value) -> Iterator[Objection]:
+        return objections(_EXTENSION(manifest), INSTALL_FAILS)
+
+
 class GeminiCli(Client):
     id = "gemini-cli"
     title = "Gemini CLI"
@@ -33,6 +47,7 @@ class GeminiCli(Client):
     project_folders = own_folders = (".agents/skills", ".gemini/skills")
     manifests = own_manifests = (ManifestFormat.GEMINI,)
     built_ins = BUILT_INS
+    validator = _ExtensionValidator()
     reach = "looks one folder deep, and not in hidden folders"
 
     def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
@@ -89,6 +104,11 @@ class GeminiCli(Client):
         """Skill files from the lowest precedence to the highest, each with whether it is the project's."""
         session = catalog.session
         extensions = [*_installed_extensions(catalog, user_home), *(plugin.root for plugin in session.plugins)]
+        for plugin in session.plugins:
+            if fault := self.validator.refusal(plugin):
+                extensions.remove(plugin.root)
+                for path in _SCAN.files(session.disk, plugin.root / "skills"):
+                    catalog.omit(path, Absence.PLUGIN_FAILED, f"the extension does not install: {fault}")
         roots = [(extension / "skills", False) for extension in extensions]
         for base in dict.fromkeys(filter(None, (user_home, session.project))):
             roots += [(base / folder, base != user_home) for folder in reversed(self.project_folders)]

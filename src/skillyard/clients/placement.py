@@ -2,36 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from skillyard.clients import CLIENTS
+from skillyard.clients import CLIENT_FOLDERS, CLIENTS
 from skillyard.clients.base import Client, Session
 from skillyard.load.disk import Disk, is_within
+from skillyard.load.parts import Parts
+from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.errors import NothingFoundError
 from skillyard.model.tree import Bundle, Kind, ManifestFormat, Plugin, Skill
+
+
+def find_bundles(path: str | Path, *, instructions: bool = False) -> Iterator[tuple[Disk, Bundle]]:
+    """The bundles that have something for a model, each with a disk that is confined to `path`."""
+    root = given_folder(path)
+    surveyed = survey([root], SurveyOptions(CLIENT_FOLDERS))
+    found = False
+    for bundle in surveyed:
+        parts = Parts(Disk([root]), bundle)
+        others = parts.instructions if instructions else (*parts.hooks, *parts.servers)
+        if parts.prompts or others or bundle.skipped:
+            found = True
+            yield parts.disk, bundle
+    if not found:
+        raise NothingFoundError([path], surveyed)
+
+
+def bundle_name(bundle: Bundle) -> str:
+    declared = [fields.get("name") for plugin in bundle.plugins for fields in plugin.declarations(*ManifestFormat)]
+    is_one = len(bundle.plugins) == 1
+    return next((name for name in declared if is_one and isinstance(name, str) and name), bundle.root.name)
 
 
 def intended_clients(disk: Disk, bundle: Bundle, skill: Skill | None = None) -> tuple[Client, ...]:
     """The clients that the tree points to, for one skill or for the whole bundle."""
+    return tuple(client for client in CLIENTS if _points_to(client, disk, bundle, skill)) or CLIENTS
+
+
+def _points_to(client: Client, disk: Disk, bundle: Bundle, skill: Skill | None) -> bool:
     if bundle.kind is Kind.PLUGIN:
-        chosen = [client for client in CLIENTS if any(_is_meant_for(plugin, client) for plugin in bundle.plugins)]
-    elif bundle.kind is Kind.PROJECT:
-        folders = {skill.installed_in} if skill else set(bundle.client_folders)
-        names = disk.entries(bundle.root)
-        chosen = [
-            client
-            for client in CLIENTS
-            if folders.intersection(
-                client.project_folders if any(name in names for name in client.markers) else client.own_folders
-            )
-        ]
-    else:
-        chosen = []
-    return tuple(chosen) or CLIENTS
+        return any(_is_meant_for(plugin, client) for plugin in bundle.plugins)
+    if bundle.kind is Kind.MARKETPLACE:
+        return any(kind in client.validator.marketplaces[:1] for kind, _ in bundle.marketplaces)
+    if bundle.kind is Kind.BARE:
+        return False
+    is_marked = any(name in disk.entries(bundle.root) for name in client.markers)
+    folders = {skill.installed_in} if skill else set(bundle.client_folders)
+    has_own_file = not skill and any(name.rpartition("/")[2] in client.project_files for name in bundle.files)
+    return has_own_file or not folders.isdisjoint(client.project_folders if is_marked else client.own_folders)
 
 
 def _is_meant_for(plugin: Plugin, client: Client) -> bool:
-    offered = plugin.entry is not None and ManifestFormat.CLAUDE in client.own_manifests
+    offered = (plugin.entry is not None or not plugin.manifests) and ManifestFormat.CLAUDE in client.own_manifests
     return offered or any(manifest in plugin.manifests for manifest in client.own_manifests)
 
 

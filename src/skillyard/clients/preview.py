@@ -39,19 +39,20 @@ class Preview:
         self.path = path
         self.bundles = _survey(folder)
         # A project is shown as it stands. Only outside one do skills and plugins count as installed.
-        own = [bundle for bundle in self.bundles if bundle.kind is Kind.PROJECT and is_within(folder, bundle.root)]
+        own = [bundle for bundle in self.bundles if bundle.client_folders and is_within(folder, bundle.root)]
         self.project = own[-1].root if own else folder
         self.active = own + [
             bundle
             for bundle in self.bundles
-            if bundle.kind is not Kind.PROJECT and (not own or _is_the_folder_itself(bundle, folder))
+            if bundle.kind in (Kind.PLUGIN, Kind.BARE) and (not own or _is_the_folder_itself(bundle, folder))
         ]
         for plugin in options.plugins:
             self.active += (added := _survey_plugin(disk, plugin))
             self.bundles += added
         home = normalized(options.home) if options.home else None
         self.session = Session(disk=disk, project=self.project, home=home, env=options.env, model=options.model)
-        intended = [client.id for bundle in self.active for client in intended_clients(disk, bundle)]
+        # An instruction file says nothing of whom the skills are for.
+        intended = [each.id for bundle in self.active for each in intended_clients(disk, replace(bundle, files=()))]
         self.clients = resolve_targets(options.targets or intended or [t.id for t in TARGETS.values() if not t.strict])
 
     def listings(self) -> list[Listing]:

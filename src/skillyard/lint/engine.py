@@ -15,8 +15,10 @@ from skillyard.lint.rules import RULES
 from skillyard.lint.settings import CheckOptions, CheckSettings
 from skillyard.lint.subjects import BundleSubject, PromptSubject
 from skillyard.lint.suppression import is_suppressed
+from skillyard.lint.workers import spread
 from skillyard.load.disk import Disk, normalized
 from skillyard.load.ignore import folders_above
+from skillyard.load.plugin import reread
 from skillyard.load.survey import SurveyOptions, given_folder, survey
 from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
 from skillyard.model.errors import NothingFoundError
@@ -29,6 +31,8 @@ _SEVERITIES = list(Severity)
 
 @dataclass(slots=True)
 class _Findings:
+    skills: list[str]
+    others: dict[str, int]
     diagnostics: list[Diagnostic] = field(default_factory=list)
     suppressed: int = 0
 
@@ -50,29 +54,42 @@ class Checker:
             self.work += [
                 (bundle, settings) for bundle in survey(roots, SurveyOptions(CLIENT_FOLDERS, settings.exclude))
             ]
-        if not any(bundle.skills for bundle, _ in self.work):
+        if all(bundle.is_empty for bundle, _ in self.work):
             everything = survey(self.roots, SurveyOptions(CLIENT_FOLDERS, gitignore=False))
             left_out = [skill.path for bundle in everything for skill in bundle.skills]
             raise NothingFoundError(paths, [bundle for bundle, _ in self.work], left_out)
 
     def run(self, pending: Mapping[Path, bytes] | None = None) -> CheckResult:
         """Check the tree, with `pending` content in place of the files that it names."""
-        findings, skills = _Findings(), set[str]()
-        for bundle, settings in self.work:
-            # A disk for each bundle keeps memory to the size of the largest.
-            disk = Disk(self.roots, pending)
-            chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
-            subject = BundleSubject(
-                bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen
-            )
-            _apply_rules(subject, disk, settings, findings)
-            for each in subject.skills():
-                _apply_rules(each, disk, settings, findings)
-            skills.update(disk.real_path(skill.path) for skill in bundle.skills)
-        diagnostics = sorted(_merged(findings.diagnostics), key=_position)
+        sizes = [len(bundle.skills) + len(bundle.plugins) for bundle, _ in self.work]
+        found = spread(lambda index: self._check(*self.work[index], pending), sizes, self.options.processes)
+        diagnostics = _merged(diagnostic for findings in found for diagnostic in findings.diagnostics)
         return CheckResult(
-            diagnostics=tuple(diagnostics), skills=len(skills), suppressed=findings.suppressed, strict=self.strict
+            diagnostics=tuple(sorted(diagnostics, key=_position)),
+            skills=len({path for findings in found for path in findings.skills}),
+            others={noun: sum(findings.others[noun] for findings in found) for noun in found[0].others},
+            suppressed=sum(findings.suppressed for findings in found),
+            strict=self.strict,
         )
+
+    def _check(self, bundle: Bundle, settings: CheckSettings, pending: Mapping[Path, bytes] | None) -> _Findings:
+        # A disk for each bundle keeps memory to the size of the largest.
+        disk = Disk(self.roots, pending)
+        bundle = reread(disk, bundle) if pending else bundle
+        chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
+        subject = BundleSubject(bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen)
+        others = {
+            "plugin": len(bundle.plugins),
+            "marketplace": len(bundle.marketplaces),
+            "command": len(subject.parts.commands),
+            "agent": len(subject.parts.agents),
+            "instruction file": len(subject.parts.instructions),
+        }
+        findings = _Findings([disk.real_path(skill.path) for skill in bundle.skills], others)
+        _apply_rules(subject, disk, settings, findings)
+        for each in subject.prompts():
+            _apply_rules(each, disk, settings, findings)
+        return findings
 
 
 def _settings_file(root: Path) -> Path | None:

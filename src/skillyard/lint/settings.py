@@ -24,6 +24,8 @@ class CheckOptions:
     exclude: Sequence[str] = ()
     strict: bool = False
     config: Path | None = None
+    processes: int = 1
+    """More than one forks, which is for a program that has no other threads."""
     env: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -9,14 +9,19 @@ from pathlib import Path
 
 from skillyard.clients.base import Cause, Client, Reading, Session
 from skillyard.clients.placement import installed, intended_clients
+from skillyard.graph.index import Index
+from skillyard.graph.launches import Launch, launches
+from skillyard.graph.reach import Route, routes
 from skillyard.lint.consequences import difference, refusal
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import Field, Frontmatter, read_frontmatter
-from skillyard.model.diagnostic import Effect, Fix
+from skillyard.load.parts import Parts, Source
+from skillyard.load.values import Value
+from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Document, Span
 from skillyard.model.listing import Absence, Listed, Listing
 from skillyard.model.paths import display_path
-from skillyard.model.tree import Bundle, Kind, Skill
+from skillyard.model.tree import Bundle, JsonFile, Kind, PartKind, Plugin, Skill
 
 LOCK_KEY = "disable-model-invocation"
 
@@ -100,6 +105,61 @@ class BundleSubject:
     def colliding(self) -> set[Path]:
         return {path for pair in self.collisions for path in pair}
 
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.disk, self.bundle)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.parts)
+
+    @cached_property
+    def routes(self) -> dict[str, Route]:
+        return routes(self.index)
+
+    @cached_property
+    def marketplaces(self) -> list[tuple[Client, JsonFile]]:
+        """The marketplace file that each target reads."""
+        files = dict(self.bundle.marketplaces)
+        read = (
+            (client, [files[kind] for kind in client.validator.marketplaces if kind in files])
+            for client in self.targets
+        )
+        return [(client, found[0]) for client, found in read if found]
+
+    @cached_property
+    def _manifest_files(self) -> list[tuple[Client, Plugin, JsonFile]]:
+        plugins = () if self.bundle.partial else self.bundle.plugins[:1]
+        return [(c, plugin, file) for plugin in plugins for c in self.targets if (file := c.validator.manifest(plugin))]
+
+    @cached_property
+    def manifests(self) -> list[tuple[Client, Plugin, Value]]:
+        """The manifest that each target reads, where it parses."""
+        return [
+            (client, plugin, Value.of_json(file)) for client, plugin, file in self._manifest_files if file.is_parsed
+        ]
+
+    @property
+    def json_files(self) -> list[tuple[Client, JsonFile]]:
+        sources = [
+            (client, each.file) for each in (*self.parts.hooks, *self.parts.servers) for client in self.readers(each)
+        ]
+        return [*self.marketplaces, *((client, file) for client, _, file in self._manifest_files), *sources]
+
+    def readers(self, source: Source | None) -> list[Client]:
+        """The targets that take hooks or servers from a source, or else from frontmatter."""
+        plugin = next(iter(self.bundle.plugins), None)
+        return [c for c in self.targets if (c.validator.reads(plugin, source) if source else "hooks" in c.keys)]
+
+    @cached_property
+    def launches(self) -> list[tuple[Launch, list[Client]]]:
+        return [(each, clients) for each in launches(self.parts) if (clients := self.readers(each.source))]
+
+    @property
+    def gap_severity(self) -> Severity:
+        """For what a client lacks and an author cannot mend."""
+        return Severity.WARNING if self.chosen or len(self.targets) == 1 else Severity.HINT
+
     def relative(self, path: Path) -> str:
         return display_path(path, self.bundle.root)
 
@@ -107,7 +167,10 @@ class BundleSubject:
         """The place for a finding about a whole file or folder, which shows no line."""
         return Document(path).span()
 
-    def skills(self) -> Iterator[SkillSubject]:
+    def prompts(self) -> Iterator[PromptSubject]:
+        for prompt in (*self.parts.commands, *self.parts.agents):
+            if readers := tuple(client for client in self.targets if client.keys_of(prompt.kind)):
+                yield PromptSubject(self, self.disk.read(prompt.path), readers, bool(self.chosen), kind=prompt.kind)
         for skill in self.bundle.skills:
             targets = tuple(
                 client
@@ -126,12 +189,17 @@ class PromptSubject:
     document: Document
     targets: tuple[Client, ...]
     targets_are_chosen: bool
+    kind: PartKind = field(default=PartKind.SKILL, kw_only=True)
     has_loss: bool = field(default=False, kw_only=True)
     """A rule has already reported an error that keeps a target from reading the file as meant."""
 
     def read(self, client: Client, document: Document | None = None) -> Reading:
         in_plugin = any(map(client.takes, self.owner.bundle.plugins))
-        return client.read(self.owner.disk, document or self.document, in_plugin=in_plugin)
+        return client.read_part(self.owner.disk, document or self.document, self.kind, in_plugin=in_plugin)
+
+    def readers(self, key: str) -> list[Client]:
+        """The targets to which a frontmatter key means something in this file."""
+        return [client for client in self.targets if key in client.keys_of(self.kind)]
 
     @cached_property
     def readings(self) -> dict[Client, Reading]:

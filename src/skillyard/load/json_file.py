@@ -1,4 +1,4 @@
-"""JSON files, with positions on request."""
+"""JSON files."""
 
 from __future__ import annotations
 
@@ -15,8 +15,13 @@ _STRING_OR_EXTRA = re.compile(
 
 def read_json(document: Document, *, comments: bool = False) -> JsonFile:
     """Parse a file. `comments` also admits the comments and trailing commas of JSONC."""
-    if document.unread:
-        return JsonFile(document)
+    if (JsonFile, comments) not in document.views:
+        document.views[JsonFile, comments] = JsonFile(document) if document.unread else _parse(document, comments)
+    file: JsonFile = document.views[JsonFile, comments]
+    return file
+
+
+def _parse(document: Document, comments: bool) -> JsonFile:
     # Blanks take the place of what is skipped, so that positions stay true.
     text = " " + document.text[1:] if document.text.startswith(BOM) else document.text
     if comments:

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from skillyard.load.disk import Disk, is_within, normalized
 from skillyard.load.json_file import read_json
 from skillyard.model.document import Obstacle
-from skillyard.model.tree import JsonFile, ManifestFormat, MarketplaceEntry, Plugin
+from skillyard.model.tree import (
+    SKILL_FILE,
+    Bundle,
+    JsonFile,
+    ManifestFormat,
+    MarketplaceEntry,
+    MarketplaceFormat,
+    Plugin,
+)
 
-CLAUDE_MARKETPLACE = ".claude-plugin/marketplace.json"
+MARKETPLACE_MARKERS = frozenset(path.partition("/")[0] for path in MarketplaceFormat)
 MANIFEST_MARKERS = frozenset(path.partition("/")[0] for path in ManifestFormat)
 """A folder that holds none of these names is not a plugin."""
 
@@ -29,16 +39,40 @@ def read_manifests(disk: Disk, root: Path) -> dict[ManifestFormat, JsonFile]:
     return manifests
 
 
+def looks_like_plugin(disk: Disk, root: Path) -> bool:
+    """Whether a folder without a manifest has parts that only a plugin has."""
+    if SKILL_FILE in disk.entries(root) or root.name.startswith("."):
+        return False
+    has_commands = any(name.endswith(".md") for name in disk.entries(root / "commands"))
+    return has_commands or "hooks.json" in disk.entries(root / "hooks")
+
+
 def read_plugin(disk: Disk, root: Path) -> Plugin:
     return Plugin(root, read_manifests(disk, root))
 
 
-def local_entries(disk: Disk, root: Path) -> Iterator[tuple[Path, MarketplaceEntry]]:
-    """The entries of the Claude marketplace at `root` whose source is a folder in it."""
-    marketplace = read_json(disk.read(root / CLAUDE_MARKETPLACE))
-    entries = marketplace.fields.get("plugins")
+def read_marketplaces(disk: Disk, root: Path) -> dict[MarketplaceFormat, JsonFile]:
+    paths = {kind: root / kind for kind in MarketplaceFormat}
+    return {kind: read_json(disk.read(path)) for kind, path in paths.items() if path.name in disk.entries(path.parent)}
+
+
+def reread(disk: Disk, bundle: Bundle) -> Bundle:
+    """The bundle with its manifests and marketplaces as `disk` has them, which may be with fixes pending."""
+    plugins = tuple(replace(plugin, manifests=read_manifests(disk, plugin.root)) for plugin in bundle.plugins)
+    marketplaces = tuple((kind, read_json(disk.read(file.document.path))) for kind, file in bundle.marketplaces)
+    return replace(bundle, plugins=plugins, marketplaces=marketplaces)
+
+
+def local_entries(marketplace: JsonFile, root: Path) -> Iterator[tuple[Path, MarketplaceEntry]]:
+    """The entries whose source is a folder under `root`, each after that folder."""
+    entries, metadata = marketplace.fields.get("plugins"), marketplace.fields.get("metadata")
+    base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
     for index, entry in enumerate(entries if isinstance(entries, list) else ()):
         source = entry.get("source") if isinstance(entry, dict) else None
+        if isinstance(source, dict) and source.get("source") == "local":
+            source = source.get("path")
+        if isinstance(source, str) and isinstance(base, str) and re.fullmatch(r"\w[\w.-]*", source):
+            source = f"./{base}/{source}"
         for folder in declared_paths(root, source if isinstance(source, str) else None):
             yield folder, MarketplaceEntry(marketplace, root, index)
 

@@ -11,13 +11,34 @@ from pathlib import Path
 from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
 from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored, read_gitignore
 from skillyard.load.near_miss import beside_client_folder, near_misses
-from skillyard.load.plugin import MANIFEST_MARKERS, local_entries, read_manifests, skill_folders
+from skillyard.load.plugin import (
+    MANIFEST_MARKERS,
+    MARKETPLACE_MARKERS,
+    local_entries,
+    looks_like_plugin,
+    read_manifests,
+    read_marketplaces,
+    skill_folders,
+)
+from skillyard.load.project import is_project_file, project_of
 from skillyard.model.document import Obstacle, Unread
 from skillyard.model.errors import SkillyardError
-from skillyard.model.tree import SKILL_FILE, Bundle, Kind, MarketplaceEntry, NearMiss, Plugin, Skill, Skipped
+from skillyard.model.tree import (
+    INSTRUCTION_FILES,
+    SKILL_FILE,
+    Bundle,
+    Kind,
+    MarketplaceEntry,
+    MarketplaceFormat,
+    NearMiss,
+    Plugin,
+    Skill,
+    Skipped,
+)
 
 MAX_SKILL_FILES = 20_000
 NEVER_ENTERED = frozenset({".git", ".hg", "node_modules", "__pycache__", ".skillyard"})
+_PART_FOLDERS = frozenset({"skills", "commands", "agents", "hooks"})
 _MAX_LINKS_TO_ONE_FOLDER = 8  # one for each client folder, and a bound on a maze of links
 
 
@@ -36,7 +57,8 @@ def given_folder(path: str | Path) -> Path:
     absolute = normalized(path)
     if not os.path.lexists(absolute):
         raise SkillyardError(f"{path} does not exist")
-    return absolute if os.path.isdir(absolute) else absolute.parent
+    folder = absolute if os.path.isdir(absolute) else absolute.parent
+    return folder.parent if folder.name in MANIFEST_MARKERS else folder
 
 
 def survey(roots: Sequence[Path], options: SurveyOptions) -> list[Bundle]:
@@ -61,10 +83,15 @@ class _BundleDraft:
     skills: list[_SkillDraft] = field(default_factory=list)
     near_misses: list[NearMiss] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+    def add_file(self, path: str) -> None:
+        self.files.append(path[len(os.path.join(self.bundle.root, "")) :].replace(os.sep, "/"))
 
     def finish(self) -> Bundle:
         skills = tuple(replace(draft.skill, files=tuple(draft.files)) for draft in self.skills)
-        return replace(self.bundle, skills=skills, near_misses=tuple(self.near_misses), skipped=tuple(self.skipped))
+        misses, skipped = tuple(self.near_misses), tuple(self.skipped)
+        return replace(self.bundle, skills=skills, files=tuple(self.files), near_misses=misses, skipped=skipped)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +104,8 @@ class _Context:
     plugin: _BundleDraft | None = None
     plugin_skill_folders: frozenset[Path] = frozenset()
     skill: _SkillDraft | None = None
+    workspace: Path | None = None
+    """The nearest folder that a client would be started in, which owns the instruction files below it."""
 
 
 class _Walk:
@@ -106,7 +135,7 @@ class _Walk:
         for folder in (root, *root.parents):
             if folder.parts[-2:] in self.client_folders:
                 return self._enter_client_folder(folder, context, partial=folder != root)
-            if folder.name == "skills" and read_manifests(self.disk, folder.parent):
+            if folder.name in _PART_FOLDERS and read_manifests(self.disk, folder.parent):
                 return self._enter_plugin(folder.parent, context, partial=True)
         return context
 
@@ -118,17 +147,33 @@ class _Walk:
         return _Context(project=project, installed_in=name)
 
     def _enter_plugin(self, folder: Path, context: _Context, *, partial: bool = False) -> _Context:
-        if ".claude-plugin" in self.disk.entries(folder):
-            for source, entry in local_entries(self.disk, folder):
-                self.offered[source].append(entry)
         manifests, entries = read_manifests(self.disk, folder), self.offered.get(folder, [])
-        if not manifests and not entries:
+        if not manifests and not entries and not (folder in self.roots and looks_like_plugin(self.disk, folder)):
             return context
         plugins = tuple(Plugin(folder, manifests, entry) for entry in entries) or (Plugin(folder, manifests),)
         draft = self._draft(Kind.PLUGIN, folder, partial=partial)
         draft.bundle = replace(draft.bundle, plugins=plugins)
         folders = frozenset(path for plugin in plugins for path in skill_folders(plugin))
-        return _Context(context.gitignores, plugin=draft, plugin_skill_folders=folders)
+        return _Context(context.gitignores, plugin=draft, plugin_skill_folders=folders, workspace=context.workspace)
+
+    def _note_marketplaces(self, folder: Path) -> None:
+        if found := read_marketplaces(self.disk, folder):
+            draft = self._draft(Kind.MARKETPLACE, folder)
+            draft.bundle = replace(draft.bundle, marketplaces=tuple(found.items()))
+        for source, entry in (
+            local_entries(found[MarketplaceFormat.CLAUDE], folder) if MarketplaceFormat.CLAUDE in found else ()
+        ):
+            self.offered[source].append(entry)
+
+    def _holder(self, folder: Path, name: str, context: _Context) -> _BundleDraft | None:
+        """The plugin or project that counts a file as its own."""
+        if context.project:
+            return context.project
+        if context.skill and context.skill.bundle is not context.plugin:
+            return None
+        if not context.skill and (project := project_of(folder, name, context.workspace)):
+            return context.plugin if context.plugin and name == ".mcp.json" else self._draft(Kind.PROJECT, project)
+        return context.plugin
 
     def _owner(self, folder: Path, context: _Context) -> _BundleDraft:
         """The bundle that a skill in `folder` belongs to."""
@@ -158,14 +203,20 @@ class _Walk:
         children = []
         for name, entry in sorted(entries.items()):
             leads_down = is_folder(entry)
-            if name in NEVER_ENTERED or not (leads_down or context.skill or entry.is_symlink()):
+            may_count = (
+                leads_down or context.skill or context.plugin or context.project or is_project_file(folder, name)
+            )
+            if name in NEVER_ENTERED or not (may_count or entry.is_symlink()):
                 continue
             if self._is_left_out(folder, entry, context) or (entry.is_symlink() and not self._follows(entry, context)):
                 continue
             if leads_down and name != SKILL_FILE:
                 children.append((folder / name, context))
-            elif skill := context.skill:
+                continue
+            if skill := context.skill:
                 skill.files.append(entry.path[skill.prefix_length :].replace(os.sep, "/"))
+            if holder := self._holder(folder, name, context):
+                holder.add_file(entry.path)
         if context.skill and len(context.skill.files) > MAX_SKILL_FILES:
             return []
         return children
@@ -175,7 +226,11 @@ class _Walk:
             context = replace(context, gitignores=context.gitignores + read_gitignore(self.disk, folder))
         if folder.parts[-2:] in self.client_folders:
             context = self._enter_client_folder(folder, context)
-        if not MANIFEST_MARKERS.isdisjoint(names) or folder in self.offered:
+        if ".git" in names or ".claude" in names or (not context.workspace and not INSTRUCTION_FILES.isdisjoint(names)):
+            context = replace(context, workspace=folder)
+        if not MARKETPLACE_MARKERS.isdisjoint(names):
+            self._note_marketplaces(folder)
+        if not MANIFEST_MARKERS.isdisjoint(names) or folder in self.offered or folder in self.roots:
             context = self._enter_plugin(folder, context)
         has_skill = SKILL_FILE in names and not self._is_excluded(os.path.join(folder, SKILL_FILE), is_folder=False)
         if has_skill and not context.project and (meant := beside_client_folder(folder, self.client_folders)):
@@ -191,8 +246,8 @@ class _Walk:
             skill = Skill(folder / SKILL_FILE, (), outer.skill.path if outer else None, context.installed_in)
             owner.skills.append(_SkillDraft(skill, owner, len(os.path.join(folder, ""))))
             return replace(context, skill=owner.skills[-1])
-        if not context.skill and not (context.installed_in or "").endswith("/commands"):
-            for miss in near_misses(self.disk, folder, names, is_given=folder in self.roots):
+        if not context.skill and not (context.installed_in or "").endswith(("/commands", "/agents")):
+            for miss in near_misses(self.disk, folder, names, is_given=folder in self.roots and not context.plugin):
                 if not self._is_excluded(str(miss.path), is_folder=False):
                     self._owner(miss.should_be.parent, context).near_misses.append(miss)
         return context

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -66,6 +67,8 @@ class Change:
 class CheckResult:
     diagnostics: tuple[Diagnostic, ...]
     skills: int
+    others: Mapping[str, int]
+    """How many of each other kind of thing were checked."""
     suppressed: int = 0
     """Findings hidden by a comment in the file."""
     strict: bool = False

@@ -11,14 +11,34 @@ from typing import Any
 from skillyard.model.document import Document, Unread
 
 SKILL_FILE = "SKILL.md"
+INSTRUCTION_FILES = frozenset({"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md"})
 
 
 class Kind(StrEnum):
     PROJECT = "project"
-    """Skills installed under the folders that clients read, such as `.claude/skills`."""
+    """A folder in which a client is started, with `.claude/skills`, `AGENTS.md` and the like."""
     PLUGIN = "plugin"
+    MARKETPLACE = "marketplace"
     BARE = "bare"
     """Skills that lie side by side and are not installed anywhere yet."""
+
+
+class PartKind(StrEnum):
+    COMMAND = "command"
+    AGENT = "agent"
+    SKILL = "skill"
+    REFERENCE = "reference"
+    SCRIPT = "script"
+    HOOKS = "hooks"
+    MCP = "mcp"
+    INSTRUCTIONS = "instructions"
+
+
+class MarketplaceFormat(StrEnum):
+    """Each value is the file's path inside a marketplace."""
+
+    CLAUDE = ".claude-plugin/marketplace.json"
+    CODEX = ".agents/plugins/marketplace.json"
 
 
 class ManifestFormat(StrEnum):
@@ -37,11 +57,15 @@ class SyntaxFault:
     offset: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class JsonFile:
     document: Document
     value: Any = None
     fault: SyntaxFault | None = None
+
+    @property
+    def is_parsed(self) -> bool:
+        return not self.fault and not self.document.unread
 
     @property
     def fields(self) -> Mapping[str, Any]:
@@ -123,9 +147,16 @@ class Bundle:
     skills: tuple[Skill, ...] = ()
     plugins: tuple[Plugin, ...] = ()
     """More than one when marketplace entries carve several plugins out of one folder."""
+    marketplaces: tuple[tuple[MarketplaceFormat, JsonFile], ...] = ()
+    files: tuple[str, ...] = ()
+    """All of a plugin's files, or those of a project that clients read, relative to `root`."""
     client_folders: tuple[str, ...] = ()
     """Those that a project has, such as `.claude/skills`."""
     near_misses: tuple[NearMiss, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     partial: bool = False
     """Only a path inside the bundle was given, so the rest of it is unknown."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.skills or self.plugins or self.marketplaces or self.files)

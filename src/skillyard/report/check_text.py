@@ -43,7 +43,8 @@ def _summary(result: CheckResult, *, hints: bool) -> str:
         parts[-1] += " (--hints shows them)"
     if result.suppressed:
         parts.append(f"{result.suppressed:,} suppressed")
-    summary = f"Checked {counted(result.skills, 'skill')}: {', '.join(parts) or 'no problems'}."
+    checked = [counted(count, noun) for noun, count in {"skill": result.skills, **result.others}.items() if count]
+    summary = f"Checked {', '.join(checked) or 'the project'}: {', '.join(parts) or 'no problems'}."
     fixes = [diagnostic.fix.safe for diagnostic in result.diagnostics if diagnostic.fix]
     if any(fixes):
         summary += f" --fix mends {sum(fixes):,}."

@@ -13,10 +13,11 @@ from rich.text import Text
 from skillyard.report.terminal import one_line
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]], columns: int) -> str:
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]], columns: int, *, figures: int = 0) -> str:
+    """The last `figures` columns are numbers."""
     grid = Table(box=box.ASCII2, show_edge=False)
-    for head in heads:
-        grid.add_column(Text(head), overflow="fold")
+    for number, head in enumerate(heads):
+        grid.add_column(Text(head), overflow="fold", justify="right" if number >= len(heads) - figures else "left")
     for row in rows:
         grid.add_row(*(Text(one_line(cell)) for cell in row))
     output = io.StringIO()

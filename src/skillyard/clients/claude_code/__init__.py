@@ -3,28 +3,41 @@
 from __future__ import annotations
 
 from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Session
-from skillyard.clients.claude_code import body, discovery, listing, reader
+from skillyard.clients.claude_code import agents, body, discovery, listing, reader
 from skillyard.clients.claude_code.config import Config
+from skillyard.clients.claude_code.validator import ClaudeCodeValidator
 from skillyard.load.disk import Disk
 from skillyard.model.document import Document
 from skillyard.model.listing import Activation
-from skillyard.model.tree import ManifestFormat, Plugin
+from skillyard.model.tree import ManifestFormat, PartKind, Plugin
 
 
 class ClaudeCode(Client):
     id = "claude-code"
     title = "Claude Code"
     version = "2.1.358"
-    project_folders = own_folders = (".claude/skills", ".claude/commands")
+    project_folders = own_folders = (".claude/skills", ".claude/commands", ".claude/agents")
     manifests = own_manifests = (ManifestFormat.CLAUDE,)
     keys = reader.KEYS
     reach = "looks exactly one folder deep"
     built_ins = discovery.OWN_COMMANDS
     lock = Lock.FRONTMATTER
     expands_body = True
+    validator = ClaudeCodeValidator()
+    project_files = ("CLAUDE.md", "CLAUDE.local.md", ".mcp.json", "settings.json")
 
     def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
         return reader.read_skill(document, in_plugin=in_plugin)
+
+    def keys_of(self, kind: PartKind) -> frozenset[str]:
+        return agents.KEYS if kind is PartKind.AGENT else self.keys
+
+    def read_part(self, disk: Disk, document: Document, kind: PartKind, *, in_plugin: bool) -> Reading:
+        if kind is PartKind.SKILL or document.unread:
+            return self.read(disk, document, in_plugin=in_plugin)
+        if kind is PartKind.AGENT:
+            return agents.read_agent(document, in_plugin=in_plugin)
+        return reader.read_file(document, document.path.stem, in_plugin=in_plugin, is_command=True)
 
     def takes(self, plugin: Plugin) -> bool:
         return True  # without a manifest, the folder names the plugin

@@ -73,7 +73,7 @@ def _candidates(client: Client, catalog: Catalog, config: Config) -> Iterator[Lo
 
     usable: list[Plugin] = []
     for plugin in (*session.plugins, *plugins.installed_plugins(catalog, config)):
-        if fault := plugins.manifest_fault(plugin):
+        if fault := client.validator.refusal(plugin):
             for skill in _plugin_skills(client, disk, plugin):
                 catalog.omit(skill.path, Absence.PLUGIN_FAILED, f"the plugin does not load: {fault}")
         elif all(plugins.plugin_name(plugin) != plugins.plugin_name(other) for other in usable):

@@ -13,32 +13,10 @@ from skillyard.load.plugin import declared_paths, read_manifests, read_plugin
 from skillyard.model.document import Document
 from skillyard.model.tree import JsonFile, ManifestFormat, MarketplaceEntry, Plugin
 
-_PATH_FIELDS = ("skills", "commands", "agents")
-
 
 def plugin_name(plugin: Plugin) -> str:
     names = (fields.get("name") for fields in plugin.declarations(ManifestFormat.CLAUDE))
     return next((name for name in names if isinstance(name, str)), plugin.root.name)
-
-
-def manifest_fault(plugin: Plugin) -> str | None:
-    """Why the client loads nothing from the plugin."""
-    manifest = plugin.manifests.get(ManifestFormat.CLAUDE)
-    if manifest is None or manifest.document.unread:
-        return None
-    if manifest.fault:
-        return "its manifest is not valid JSON"
-    name = manifest.fields.get("name")
-    if not isinstance(name, str) or not name or " " in name:
-        return "its manifest needs a `name` without spaces"
-    if not isinstance(manifest.fields.get("version", ""), str):
-        return "`version` in its manifest is not a string"
-    for key in _PATH_FIELDS:
-        value = manifest.fields.get(key, [])
-        paths = value if isinstance(value, list) else [] if isinstance(value, dict) and key == "commands" else [value]
-        if not all(isinstance(path, str) and (path == "." or path.startswith("./")) for path in paths):
-            return f"a path under `{key}` in its manifest does not start with ./"
-    return None
 
 
 def declared(plugin: Plugin, key: str) -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Session
 from skillyard.clients.codex import discovery, listing, plugins, reader
 from skillyard.clients.codex.config import Config
+from skillyard.clients.codex.validator import CodexValidator
 from skillyard.load.disk import Disk
 from skillyard.model.document import Document
 from skillyard.model.listing import Activation
@@ -22,6 +23,8 @@ class Codex(Client):
     reach = "looks at most 6 folders deep and in at most 2,000 folders, and not in hidden ones"
     on_collision = "lists both, and `$name` loads neither"
     lock = Lock.SIDECAR
+    validator = CodexValidator()
+    project_files = ("AGENTS.md", "AGENTS.override.md")
 
     def parse(self, disk: Disk, document: Document, *, in_plugin: bool) -> Reading:
         return reader.read_skill(disk, document)

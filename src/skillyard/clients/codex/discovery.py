@@ -117,7 +117,7 @@ class _Search:
 
     def _plugin(self, plugin: Plugin, installed: Path) -> Iterator[Found]:
         prefix, found = self._plugin_name(plugin) + ":", list[Found]()
-        scan, fault = _PORTABLE_SCAN if plugins.is_portable(plugin) else _SCAN, plugins.manifest_fault(plugin)
+        scan, fault = _PORTABLE_SCAN if plugins.is_portable(plugin) else _SCAN, self.client.validator.refusal(plugin)
         if installed != plugin.root and not fault:
             found += self._commands(plugin, installed / plugins.COMMAND_SKILLS)
         for root in [plugin.root / plugins.COMMAND_SKILLS, *plugins.skill_roots(plugin)]:

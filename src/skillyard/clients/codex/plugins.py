@@ -44,16 +44,6 @@ def version(plugin: Plugin) -> str:
     return declared if isinstance(declared, str) and declared else "1.0.0" if is_portable(plugin) else "local"
 
 
-def manifest_fault(plugin: Plugin) -> str | None:
-    """Why the install fails."""
-    manifest = manifest_of(plugin)
-    if manifest and manifest.fault:
-        return "its manifest is not valid JSON"
-    if is_portable(plugin) and isinstance(declaration(plugin, "author"), str):
-        return "`author` in plugin.json is a string, not an object"
-    return None
-
-
 def skill_roots(plugin: Plugin) -> list[Path]:
     """`skills` replaces the default folder. Agent Plugins has no such field."""
     declared = [] if is_portable(plugin) else declared_paths(plugin.root, declaration(plugin, "skills"))

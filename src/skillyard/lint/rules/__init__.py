@@ -17,6 +17,16 @@ for _topic in (
     "links",
     "listing",
     "upload",
+    "manifests",
+    "marketplaces",
+    "hooks",
+    "programs",
+    "agents",
+    "portability",
+    "instructions",
+    "descriptions",
+    "structure",
+    "conduct",
     "fallback",
 ):
     import_module(f"{__name__}.{_topic}")

@@ -14,12 +14,13 @@ from skillyard.lint.wording import also_on, code, listed
 from skillyard.load.markdown import Code, read_markdown
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Span
-from skillyard.model.tree import Kind
+from skillyard.model.tree import Kind, PartKind
 
 _MOST_ARGUMENTS = 10  # `$25` is rewritten only by a call with 26 words, which is too rare to report
 _CONTEXT = 200
-_OWN_DOLLARS = re.compile(r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite|SELECT|INSERT|UPDATE|WHERE|VALUES|SET)\b")
-_SCRIPT = re.compile(r"^#!|^[ \t]*+(?:function +)?[\w-]++ *+\(\) *+\{|\bawk\b", re.MULTILINE)
+_OWN_DOLLARS = re.compile(r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite)\b")
+_SQL = re.compile(r"\b(?:SELECT|INSERT|UPDATE|WHERE|VALUES|SET)\b")
+_SCRIPT = re.compile(r"^#!|^[ \t]*+(?:function +)?[\w-]++ *+\(\) *+\{|\bawk\b[^'\n]*+'[^'\n]*+$", re.MULTILINE)
 _SHELLS = frozenset({"", "sh", "bash", "zsh", "shell", "console", "text", "txt", "markdown", "md"})
 _PRICE_AFTER = re.compile(
     r"/(?:mo|month|yr|year|day|seat|user|월|년)\b"
@@ -44,7 +45,7 @@ _VARIABLE = re.compile(r"\$(?:CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b|\{CLAUDE_PLUGIN
 
 
 def _expanders(file: PromptSubject) -> list[Client]:
-    if not file.is_text:
+    if not file.is_text or file.kind is PartKind.AGENT:
         return []
     return [client for client, reading in file.readings.items() if client.expands_body and not reading.failure]
 
@@ -94,7 +95,9 @@ def _accidents(file: PromptSubject) -> Iterator[Span]:
             if block.span.start not in scripts:
                 is_fenced = block.language is not None
                 scripts[block.span.start] = _has_own_dollars(block) or (is_fenced and not declares_arguments)
-            if scripts[block.span.start] or _OWN_DOLLARS.search(before):
+            # In a command that takes arguments, `sed -n 1p $1` means one, and `sed 's/a/$1/'` does not.
+            is_quoted = not declares_arguments or before.count("'") % 2 or _SQL.search(before)
+            if scripts[block.span.start] or (is_quoted and (_OWN_DOLLARS.search(before) or _SQL.search(before))):
                 yield span
 
 

@@ -17,6 +17,7 @@ from skillyard.lint.subjects import LOCK_KEY, PromptSubject, SkillSubject
 from skillyard.lint.wording import code, listed
 from skillyard.load.yaml_nodes import plain_or_quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
+from skillyard.model.tree import Kind, PartKind
 
 _SHORT_KEY = 7
 _MOST_KEYS = 100  # more than this is data, and is not searched for slips
@@ -27,7 +28,7 @@ def _letters(key: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def nearest_key(key: str, known: frozenset[str] = KNOWN_KEYS) -> str | None:
+def nearest_key(key: str, known: frozenset[str]) -> str | None:
     """The real key that `key` is a slip for. Short words differ by little, so they must be closer."""
     typed = _letters(key[:64])
     for real in sorted(known) if key not in known else ():
@@ -47,8 +48,9 @@ def nearest_key(key: str, known: frozenset[str] = KNOWN_KEYS) -> str | None:
 def misspellings(file: PromptSubject) -> dict[str, str]:
     """Each key that is a slip for one that is absent and that matters to a target."""
     keys = islice(file.fields, _MOST_KEYS)
-    slips = {key: real for key in keys if (real := nearest_key(key)) and real not in file.fields}
-    wanted = spec.KEYS.union([LOCK_KEY], *(client.keys for client in file.targets)) if slips else ()
+    wanted = frozenset[str]().union(*(client.keys_of(file.kind) for client in file.targets))
+    wanted |= spec.KEYS | {LOCK_KEY} if file.kind is PartKind.SKILL else frozenset()
+    slips = {key: real for key in keys if (real := nearest_key(key, wanted | KNOWN_KEYS)) and real not in file.fields}
     return {key: real for key, real in slips.items() if real in wanted and list(slips.values()).count(real) == 1}
 
 
@@ -60,7 +62,7 @@ def misspelt_key(file: PromptSubject) -> Iterator[Problem]:
     nothing and `when-to-use` adds nothing.
     """
     for key, real in misspellings(file).items():
-        readers = [client for client in file.targets if real in client.keys]
+        readers = file.readers(real)
         span = file.fields[key].key_span
         fix = Fix((span.replace(real),), safe=_letters(key) == _letters(real) and real != "paths")
         effects = {client.id: Effect(client.id, "ignores the field", harmful=False) for client in readers}
@@ -142,3 +144,26 @@ def missing_name(skill: SkillSubject) -> Iterator[Problem]:
     fix = Fix((edit,), safe=True) if starts_at_margin else None
     effects = skill.breach(Cause.NAME)
     yield Problem("`name` is empty" if field else "The frontmatter has no `name`", span, f"Add `{line}`.", effects, fix)
+
+
+@rule("undescribed-part", Severity.WARNING, PromptSubject)
+def undescribed_part(file: PromptSubject) -> Iterator[Problem]:
+    """An agent or a command lacks its description, or a project's agent its name.
+
+    Claude Code drops such an agent from a project. In a plugin it lists the agent with nothing to choose it by. A
+    plugin's command can still be typed, and is only kept from the model, so that is a hint.
+    """
+    if file.kind is PartKind.SKILL or not file.is_text or file.frontmatter.is_late:
+        return
+    in_plugin, is_agent = file.owner.bundle.kind is Kind.PLUGIN, file.kind is PartKind.AGENT
+    keys = ("name", "description") if is_agent and not in_plugin else ("description",)
+    absent = [f"`{key}`" for key in keys if file.frontmatter.opener is None or lacks(file, key)]
+    if absent and (is_agent or in_plugin):
+        outcome = "gives the model nothing to choose it by" if is_agent else "does not tell the model of it"
+        effects = file.failures(Cause.NAME, Cause.DESCRIPTION) or [
+            Effect(c.id, outcome, harmful=False) for c in file.targets
+        ]
+        message, span = f"The {file.kind} has no {listed(absent)}", file.document.line_at(0)
+        yield Problem(
+            message, span, "Add it to the frontmatter.", effects, severity=None if is_agent else Severity.HINT
+        )

@@ -1,4 +1,4 @@
-"""Markdown links."""
+"""Links and references."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
+from skillyard.graph.broken import missing_agents, missing_files
 from skillyard.lint.rule import Problem, rule
-from skillyard.lint.subjects import SkillSubject
+from skillyard.lint.subjects import PromptSubject, SkillSubject
 from skillyard.lint.wording import also_on, code, listed
 from skillyard.load.disk import is_within
 from skillyard.load.links import exists, local_path, names_a_file, possible_targets
@@ -19,7 +20,7 @@ from skillyard.load.markdown import Link, read_markdown
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Document, Span
 from skillyard.model.paths import display_path
-from skillyard.model.tree import Kind
+from skillyard.model.tree import Kind, PartKind
 
 _IDENTIFIER_END = re.compile(r"[A-Za-z0-9\]]\[\w+\]\((?![^)]*\.md\b)")  # as in handlers[name](request.body)
 _TEMPLATE = re.compile(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
@@ -154,3 +155,28 @@ def link_leaves_skill(skill: SkillSubject) -> Iterator[Problem]:
         message = f"The skill leans on the rest of its {bundle.kind}: {listed(nearby, 2)}"
         remedy = "Copy what it needs into the skill, if it is to be installed alone."
         yield Problem(message, next(iter(nearby.values())).span, remedy, severity=Severity.HINT)
+
+
+@rule("dead-reference", Severity.ERROR, PromptSubject)
+def dead_reference(file: PromptSubject) -> Iterator[Problem]:
+    """The text sends the model to a file or an agent that does not exist.
+
+    Only forms that leave no doubt count: a path after `${CLAUDE_PLUGIN_ROOT}` or `${CLAUDE_SKILL_DIR}`, a skill's own
+    script after an interpreter, "read `references/...`", a `subagent_type` with the plugin's own prefix, and a link
+    in a command or an agent that starts with `../`. Examples are passed over.
+    """
+    index, document = file.owner.index, file.document
+    if not file.is_text or file.owner.bundle.partial:
+        return
+    spans = [*missing_files(index, document), *missing_agents(index, document)]
+    for link in read_markdown(document).links if file.kind is not PartKind.SKILL and "](../" in document.text else ():
+        path = local_path(link.target, {}) if link.target.startswith("../") else None
+        if path and not exists(
+            file.owner.disk, os.path.normpath(document.path.parent / path), str(document.path.parent)
+        ):
+            spans.append(link.span.find(link.target, last=True) or link.span)
+    repeats: dict[str, list[Span]] = {}
+    for span in spans:
+        repeats.setdefault(span.text, []).append(span)
+    for text, (first, *others) in repeats.items():
+        yield Problem(f"{code(text)} does not exist{also_on(others)}", first, "Add it, or correct the reference.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from skillyard.clients import spec
 from skillyard.clients.base import Cause
+from skillyard.clients.claude_code.validator import FAILS_VALIDATION
 from skillyard.clients.javascript import js_yaml_string
 from skillyard.lint.consequences import made_up_description
 from skillyard.lint.rule import Problem, rule
@@ -14,6 +15,7 @@ from skillyard.lint.subjects import LOCK_KEY, PromptSubject, SkillSubject
 from skillyard.lint.wording import code, excerpt, listed
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence, quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
+from skillyard.model.tree import PartKind
 
 _CAUSES = {"name": (Cause.NAME,), "description": (Cause.DESCRIPTION,)}
 _BOOLEAN_WORDS = ("true", "yes", "on", "1", "false", "no", "off", "0")
@@ -29,31 +31,33 @@ def type_name(node: Node) -> str:
     return "a boolean" if isinstance(node.value, bool) else "a number"
 
 
-@rule("wrong-type", Severity.WARNING, SkillSubject, fixable=True)
-def wrong_type(skill: SkillSubject) -> Iterator[Problem]:
+@rule("wrong-type", Severity.WARNING, PromptSubject, fixable=True)
+def wrong_type(file: PromptSubject) -> Iterator[Problem]:
     """A field has the wrong type.
 
     `description: [beta]` is a list and `name: 2048` is a number. Clients then drop the skill or the field. Codex
     also drops a skill whose `metadata` is not a map.
     """
     for key in ("name", "description", "license", "compatibility"):
-        field = skill.fields.get(key)
+        field = file.fields.get(key)
         if field is None or field.is_blank or (kind := type_name(field.node)) == "text":
             continue
-        effects, fix = skill.breach(*_CAUSES.get(key, ())), None
+        effects, fix = file.breach(*_CAUSES.get(key, ())), None
         if key == "description":
-            readings = skill.readings.items()
+            readings = file.readings.items()
             effects += [
                 Effect(c.id, made_up_description(r)) for c, r in readings if not r.described and not r.fields_ignored
             ]
+        if key == "name" and file.owner.bundle.plugins:
+            effects += [Effect(client.id, FAILS_VALIDATION) for client in file.targets if client.expands_body]
         if field.span.line == field.key_span.line and "\n" not in field.span.text:
             fix = Fix((field.span.replace(quoted(field.span.text)),), safe=isinstance(field.node, Scalar))
         yield Problem(f"`{key}` is {kind}, not text", field.span, "Write it as one quoted string.", effects, fix)
-    field = skill.fields.get("metadata")
+    field = file.fields.get("metadata")
     if field and field.span.text and not field.broken and not isinstance(field.node, Mapping):
         message = f"`metadata` is {type_name(field.node)}, not a map"
         remedy = "Put indented `key: value` lines under it, or remove it."
-        yield Problem(message, field.span, remedy, skill.breach(Cause.METADATA))
+        yield Problem(message, field.span, remedy, file.breach(Cause.METADATA))
 
 
 @rule("metadata-not-strings", Severity.WARNING, SkillSubject, fixable=True)
@@ -87,30 +91,37 @@ def metadata_not_strings(skill: SkillSubject) -> Iterator[Problem]:
     )
 
 
-@rule("allowed-tools-format", Severity.HINT, SkillSubject, fixable=True)
-def allowed_tools_format(skill: SkillSubject) -> Iterator[Problem]:
+@rule("allowed-tools-format", Severity.HINT, PromptSubject, fixable=True)
+def allowed_tools_format(file: PromptSubject) -> Iterator[Problem]:
     """`allowed-tools` is not one string of tools separated by spaces.
 
     Claude Code also takes a list or commas, so those are a hint. The specification and `gh skill publish` take
     only the string. A map or a number grants nothing anywhere.
     """
-    field = skill.fields.get("allowed-tools")
+    field = file.fields.get("allowed-tools")
     if field is None or field.broken:
         return
     node, remedy = field.node, "Write the tools on one line, separated by spaces."
-    if isinstance(node, Sequence) and all(map(spec.is_string, node.items)):
+    is_list = isinstance(node, Sequence) and all(map(spec.is_string, node.items))
+    if file.kind is not PartKind.SKILL and (is_list or field.text is not None):
+        return  # the specification is about skills
+    if isinstance(node, Sequence) and is_list:
         tools = " ".join(item.text for item in node.items if isinstance(item, Scalar))
-        whole, effects = skill.document.span(field.key_span.end, field.span.end), skill.breach()
+        whole, effects = file.document.span(field.key_span.end, field.span.end), file.breach()
         fix = Fix((whole.replace(": " + quoted(tools)),)) if effects else None
         yield Problem(
             "`allowed-tools` is a list, and the specification asks for a string", field.key_span, remedy, effects, fix
         )
-    elif field.text is None and (skill.breach() or not field.is_blank):
-        effects = skill.breach()
-        message = f"`allowed-tools` is {type_name(node)}, not a string"
+    elif field.text is None and (file.breach() or not field.is_blank):
+        effects = file.breach()
+        effects += [
+            Effect(c.id, FAILS_VALIDATION) for c in file.targets if c.expands_body and file.owner.bundle.plugins
+        ]
+        kind = "a list with other things than text" if isinstance(node, Sequence) else type_name(node)
+        message = f"`allowed-tools` is {kind}, not a string"
         yield Problem(message, field.key_span, remedy, effects, severity=None if effects else Severity.WARNING)
     elif "," in re.sub(r"\([^()]*\)", "", field.text or ""):
-        severity = Severity.WARNING if skill.breach() else None
+        severity = Severity.WARNING if file.breach() else None
         yield Problem(
             "`allowed-tools` has commas, and the specification asks for spaces", field.span, remedy, severity=severity
         )
@@ -125,7 +136,7 @@ def invalid_boolean(file: PromptSubject) -> Iterator[Problem]:
     """
     for key, outcome in ((LOCK_KEY, "lets the model start it unasked"), ("user-invocable", "offers no slash command")):
         field = file.fields.get(key)
-        readers = [client for client in file.targets if key in client.keys]
+        readers = file.readers(key)
         if field is None or field.broken or not readers:
             continue
         if not isinstance(field.node, Scalar) or field.node.text.strip().lower() not in _BOOLEAN_WORDS:

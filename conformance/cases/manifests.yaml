@@ -1,0 +1,125 @@
+# Plugins and marketplaces for `claude plugin validate`. Each case changes one part of a sound one:
+# `plugin` (manifest fields), `hooks` (the events), `handler` (one PreToolUse hook), `server`, `entry`, `marketplace`,
+# `agent`, `command` or `skill` (frontmatter lines), or any `files`.
+
+rejected: # The validator fails it, and `check` has an error.
+  - files: {.claude-plugin/plugin.json: '{"name": "kit",}'}
+  - files: {.claude-plugin/plugin.json: "[]"}
+  - files: {.claude-plugin/plugin.json: "{}"}
+  - plugin: {name: ""}
+  - plugin: {name: two words}
+  - plugin: {name: claude-tools}
+  - plugin: {name: Anthropic_tools}
+  - plugin: {name: my-official-claude}
+  - plugin: {name: cc-plugin-x}
+  - plugin: {version: 1}
+  - plugin: {description: [a]}
+  - plugin: {author: Kim}
+  - plugin: {author: {name: ""}}
+  - plugin: {homepage: example.com}
+  - plugin: {repository: {url: "https://example.com"}}
+  - plugin: {keywords: a}
+  - plugin: {defaultEnabled: "yes"}
+  - plugin: {dependencies: [two words]}
+  - plugin: {dependencies: [{version: "1"}]}
+  - plugin: {skills: skills}
+  - plugin: {skills: ./gone}
+  - plugin: {skills: ./x/../skills}
+  - plugin: {skills: ./agents/a.md}
+  - plugin: {commands: .}
+  - plugin: {commands: {a: {source: ./agents/a.md, content: x}}}
+  - plugin: {commands: {a: {source: ./gone.md}}}
+  - plugin: {agents: ./agents}
+  - plugin: {agents: [agents/a.md]}
+  - plugin: {hooks: ./gone.json}
+  - plugin: {mcpServers: ./gone.json}
+  - plugin: {mcpServers: {s: {url: "https://example.com"}}}
+  - plugin: {lspServers: {a: {command: x}}}
+  - plugin: {outputStyles: ./gone}
+  - plugin: {experimental: {themes: ./gone}}
+  - plugin: {userConfig: {key: {type: string}}}
+  - files: {hooks/hooks.json: "{"}
+  - files: {hooks/hooks.json: "\uFEFF{\"hooks\": {}}"}
+  - files: {hooks/hooks.json: '{"PreToolUse": []}'}
+  - files: {hooks/hooks.json: '{"modules": ["./gone.ts"]}'}
+  - hooks: []
+  - hooks: {PreToolUse: {hooks: []}}
+  - hooks: {PreToolUse: [{matcher: [Bash], hooks: []}]}
+  - handler: {command: x}
+  - handler: {type: command}
+  - handler: {type: shell, command: x}
+  - handler: {type: command, command: x, timeout: "5"}
+  - handler: {type: command, command: x, shell: zsh}
+  - handler: {type: http, url: nowhere}
+  - files: {.mcp.json: "{"}
+  - files: {.mcp.json: "\uFEFF{}"}
+  - server: {}
+  - server: {command: x, args: a}
+  - server: {command: x, env: {A: 1}}
+  - server: {url: "https://example.com"}
+  - server: {type: http, url: nowhere}
+  - server: {type: local, command: x}
+  - server: {command: "${user_config.undeclared}"}
+  - agent: "name: 1\ndescription: D."
+  - agent: "name: a\ndescription: [D]"
+  - agent: 'description: "D" and more'
+  - command: "description: D.\nallowed-tools: {a: b}"
+  - command: "description: D.\nshell: zsh"
+  - skill: "name: 1\ndescription: D."
+  - skill: "name: s\ndescription: {a: b}"
+  - skill: "name: s\ndescription: D.\nallowed-tools: [1]"
+  - skill: "- a"
+  - marketplace: {owner: null}
+  - marketplace: {name: 한글}
+  - marketplace: {name: inline}
+  - marketplace: {name: official-claude-tools}
+  - marketplace: {plugins: [{name: kit, source: ./}, {name: kit, source: ./}]}
+  - marketplace: {renames: {old: gone}}
+  - entry: {name: claude-tools}
+  - entry: {source: "github:owner/name"}
+  - entry: {source: ../kit}
+  - entry: {source: {source: pip, package: a}}
+  - entry: {source: {source: github, repo: a/b, sha: abc123}}
+  - entry: {source: {source: git-subdir, url: a/b}}
+  - entry: {source: {source: archive, url: "http://example.com/a.zip"}}
+  - entry: {strict: false, skills: [./skills]}
+  - entry: {tags: a}
+
+accepted: # The validator passes it, and `check` has no error or warning.
+  - plugin: {}
+  - files: {.claude-plugin/plugin.json: "\uFEFF{\"name\": \"kit\"}"}
+  - plugin: {name: claudex}
+  - plugin: {skills: [./skills/s], agents: [./agents/a.md], commands: {go: {content: Go.}}}
+  - plugin: {dependencies: [other, other@market, {name: third, version: ">=1.2 <2 || ^3.x"}]}
+  - plugin: {mcpServers: "https://example.com/a.mcpb"}
+  - plugin: {hooks: {Stop: [{hooks: [{type: prompt, prompt: Check.}]}]}}
+  - handler: {type: command, command: node, args: ["${CLAUDE_PLUGIN_ROOT}/agents/a.md"]}
+  - files: {hooks/hooks.json: '{"$schema": "x", "description": "D.", "hooks": {}}'}
+  - files: {.mcp.json: '{"s": {"command": "x"}}'}
+  - server: {type: streamable-http, url: "${URL}"}
+  - agent: "name: a\ndescription: D.\ntools: Read, Grep, mcp__s__t\nmodel: inherit"
+  - entry: {}
+  - entry: {source: {source: npm, package: a}}
+  - marketplace: {metadata: {pluginRoot: ./skills}, plugins: [{name: s, source: s}]}
+
+missed: # The validator passes it, and `check` has an error or a warning.
+  - plugin: {version: banana}
+  - plugin: {dependencies: [{name: a, version: junk}]}
+  - plugin: {name: 한글}
+  - files: {.claude-plugin/commands/a.md: Go.}
+  - handler: {type: command, command: 'sh "${CLAUDE_PLUGIN_ROOT}/gone.sh"'}
+  - hooks: {PreToolUse: [{matcher: "(", hooks: [{type: command, command: x}]}]}
+  - hooks: {stop: []}
+  - server: {command: npx -y server}
+  - agent: "name: a\ndescription: D.\nmodel: gpt-5"
+  - agent: "name: a\ndescription: D.\ntools: Read, Grap"
+  - skill: "name: other\ndescription: D."
+  - skill: "name: s\ndescription: Fixes #12."
+  - skill: "name: s\ndescription: D.\nmodel: banana"
+  - skill: "name: s\ndescription: D.\nhooks: {Stop: x}"
+  - files: {skills/배포/SKILL.md: "---\nname: 배포\ndescription: D.\n---\n"}
+  - files: {skills/flat.md: "---\ndescription: D.\n---\n"}
+  - marketplace: {name: claude-plugins-official}
+  - entry: {source: ./gone}
+  - entry: {name: other}
+  - {entry: {}, skill: "name: s\ndescription: Before --- after."}

@@ -1,0 +1,1 @@
+"""What skills cost in tokens, and how that stands against the limits."""

@@ -1,0 +1,97 @@
+"""A bundle's costs, held against the limits of the specification, the clients and the user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from skillyard.budget.costs import body_of, costs, text_tokens
+from skillyard.budget.tokens import first_past
+from skillyard.clients import resolve_targets
+from skillyard.clients.base import Session
+from skillyard.clients.codex.instructions import chains
+from skillyard.clients.placement import bundle_name, installed, intended_clients
+from skillyard.load.disk import Disk
+from skillyard.load.parts import Parts
+from skillyard.model.cost import Cost, Costs, Limit
+from skillyard.model.tree import Bundle, Kind, PartKind
+
+# The specification's advice.
+METADATA_TOKENS, BODY_TOKENS, BODY_LINES = 100, 5000, 500
+# Claude Code's documentation: where it warns of agent descriptions, and what it keeps of skills when it compacts.
+AGENT_DESCRIPTION_TOKENS, KEPT_OF_ONE_SKILL, KEPT_OF_ALL_SKILLS = 15_000, 5000, 25_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BudgetOptions:
+    targets: Sequence[str] = ()
+    model: str | None = None
+    max_listing: int | None = None
+    max_body: int | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+def measure(disk: Disk, bundle: Bundle, options: BudgetOptions) -> Costs:
+    parts = Parts(disk, bundle)
+    found = list(costs(parts))
+    shared = (bundle.root / name for name in bundle.files if name.startswith(("references/", "templates/")))
+    documents = (disk.read(cost.path) for cost in found)
+    return Costs(
+        name=bundle_name(bundle),
+        kind=bundle.kind,
+        root=bundle.root,
+        parts=tuple(found),
+        shared=0 if any(skill.folder == bundle.root for skill in bundle.skills) else text_tokens(disk, shared),
+        limits=(*_of_the_whole(parts, found, options), *_of_each_skill(disk, found), *_gates(bundle, found, options)),
+        unread=tuple((each.path, each.unread.reason) for each in documents if each.unread)
+        + tuple((each.path, each.unread.reason) for each in bundle.skipped),
+    )
+
+
+def _of_the_whole(parts: Parts, found: Sequence[Cost], options: BudgetOptions) -> Iterator[Limit]:
+    disk, bundle = parts.disk, parts.bundle
+    session = Session(
+        disk=disk, project=bundle.root if bundle.kind is Kind.PROJECT else None, env=options.env, model=options.model
+    )
+    for client in (resolve_targets(options.targets) or intended_clients(disk, bundle)) if parts.prompts else ():
+        if budget := client.catalog(installed(session, client, [bundle])).budget:
+            yield Limit(f"{client.id}-listing", budget.wanted, budget.limit, budget.unit, bundle.root)
+    if agents := [cost.tokens.always for cost in found if cost.kind is PartKind.AGENT]:
+        yield Limit("agent-descriptions", sum(agents), AGENT_DESCRIPTION_TOKENS, "tokens", bundle.root)
+    if kept := [min(cost.tokens.activation, KEPT_OF_ONE_SKILL) for cost in found if cost.kind is PartKind.SKILL]:
+        yield Limit("compaction-total", sum(kept), KEPT_OF_ALL_SKILLS, "tokens", bundle.root)
+    longest_first = sorted(chains(disk, bundle.root, parts.instructions), key=lambda chain: -chain.size)
+    for chain in [chain for chain in longest_first if chain.cut] or longest_first[:1]:
+        document = chain.cut.document if chain.cut else chain.documents[-1]
+        yield Limit(
+            "agents-md-chain", chain.size, chain.limit, "bytes", document.path, chain.cut.line if chain.cut else None
+        )
+
+
+def _of_each_skill(disk: Disk, found: Sequence[Cost]) -> Iterator[Limit]:
+    """Only the limits that a skill goes past."""
+    for cost in (cost for cost in found if cost.kind is PartKind.SKILL):
+        tokens = cost.tokens
+        cut = (
+            first_past(body_of(disk.read(cost.path)), KEPT_OF_ONE_SKILL)
+            if tokens.activation > KEPT_OF_ONE_SKILL
+            else None
+        )
+        limits = (
+            Limit("metadata", tokens.always, METADATA_TOKENS, "tokens", cost.path),
+            Limit("body", tokens.activation, BODY_TOKENS, "tokens", cost.path),
+            Limit("body-lines", cost.lines, BODY_LINES, "lines", cost.path),
+            Limit("compaction", tokens.activation, KEPT_OF_ONE_SKILL, "tokens", cost.path, cut.line if cut else None),
+        )
+        yield from (limit for limit in limits if limit.exceeded)
+
+
+def _gates(bundle: Bundle, found: Sequence[Cost], options: BudgetOptions) -> Iterator[Limit]:
+    prompts = [cost for cost in found if cost.kind is not PartKind.INSTRUCTIONS]
+    if options.max_listing is not None:
+        yield Limit(
+            "max-listing", sum(cost.tokens.always for cost in prompts), options.max_listing, "tokens", bundle.root
+        )
+    if (most := options.max_body) is not None:
+        over = (cost for cost in prompts if cost.tokens.activation > most)
+        yield from (Limit("max-body", cost.tokens.activation, most, "tokens", cost.path) for cost in over)

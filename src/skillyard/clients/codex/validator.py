@@ -1,0 +1,115 @@
+"""What Codex refuses in a plugin. It has no validator of its own: these show at install or not at all."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skillyard.clients.codex import plugins
+from skillyard.clients.validator import INSTALL_FAILS, NO_WRAPPER, Objection, Validator, objections
+from skillyard.load.parts import Source, hook_events, hook_handlers
+from skillyard.load.shapes import (
+    OBJECT,
+    STRING,
+    STRINGS,
+    Fault,
+    anything,
+    either,
+    list_of,
+    matching,
+    record,
+    tagged,
+)
+from skillyard.load.values import Value
+from skillyard.model.tree import JsonFile, ManifestFormat, MarketplaceFormat, Plugin
+
+HOOK_EVENTS = frozenset(
+    {"PreToolUse", "PermissionRequest", "PostToolUse", "PreCompact", "PostCompact", "SessionStart", "SessionEnd"}
+    | {"UserPromptSubmit", "SubagentStart", "SubagentStop", "Stop", "Interrupt"}
+)
+_DISCARDS = "discards every hook in the file"
+_NAME = matching(r"[A-Za-z0-9._-]+", "use only a-z, A-Z, digits, `.`, `_` and `-`")
+_VERSION = matching(r"[A-Za-z0-9.+_-]+", "be a version such as 1.0.0")
+_COMMON = {"version": _VERSION, "description": STRING, "keywords": STRINGS}
+_MANIFEST = record(
+    {}, {**_COMMON, "name": _NAME, "interface": OBJECT, "apps": either({str: anything, dict: anything, list: anything})}
+)
+_PORTABLE_NAME = matching(
+    r"(?!.*(?:--|\.\.))[a-z0-9](?:[a-z0-9.-]{0,62}[a-z0-9])?",
+    "be 1 to 64 lower-case letters, digits, single `-` and `.`",
+)
+_PORTABLE_TEXTS = dict.fromkeys(("homepage", "repository", "license"), STRING)
+_AUTHOR_KEYS = ("name", "email", "url")
+_PORTABLE = record(
+    {"name": _PORTABLE_NAME}, {**_COMMON, **_PORTABLE_TEXTS, "author": record({}, dict.fromkeys(_AUTHOR_KEYS, STRING))}
+)
+_PORTABLE_SERVER = tagged(
+    "type", {"stdio": record({"command": STRING}), **dict.fromkeys(("streamable-http", "sse"), record({"url": STRING}))}
+)
+_HANDLER = tagged(
+    "type", {"command": record({"command": STRING}), **dict.fromkeys(("mcp_tool", "prompt", "agent"), anything)}
+)
+_GROUPS = list_of(record({"hooks": list_of(_HANDLER)}, {"matcher": STRING}))
+_SOURCE = either({str: matching(r"\./.*|\.", "start with ./"), dict: record({"source": STRING})})
+_MARKETPLACE = record({"name": _NAME, "plugins": list_of(record({"name": _NAME, "source": _SOURCE}))})
+
+
+class CodexValidator(Validator):
+    marketplaces = (MarketplaceFormat.CODEX, MarketplaceFormat.CLAUDE)
+    manifest_keys = frozenset(
+        {"$schema", "name", "author", "extensions", "skills", "commands", "mcpServers", "apps", "hooks", "interface"}
+    ).union(_COMMON, _PORTABLE_TEXTS)
+    checks_entry_name = True
+
+    def manifest(self, plugin: Plugin) -> JsonFile | None:
+        return plugins.manifest_of(plugin) or plugin.manifests.get(ManifestFormat.AGENT_PLUGINS)
+
+    def of_manifest(self, plugin: Plugin, manifest: Value) -> Iterator[Objection]:
+        if plugins.manifest_of(plugin) is None:
+            yield Objection(Fault(manifest["$schema"], f"must be {plugins.PORTABLE_SCHEMA}"), "does not read the file")
+        elif plugins.is_portable(plugin):
+            extra = (
+                Fault(value, "is not allowed") for key, value in manifest["author"].items() if key not in _AUTHOR_KEYS
+            )
+            yield from objections((*_PORTABLE(manifest), *extra), INSTALL_FAILS)
+        else:
+            yield from objections(_MANIFEST(manifest), INSTALL_FAILS)
+            paths = (each for key in ("skills", "commands", "hooks", "mcpServers") for each in manifest[key].each())
+            for path in (path for path in paths if path.text not in (None, ".") and not path.data.startswith("./")):
+                yield Objection(Fault(path, "must start with ./"), "ignores the path")
+
+    def of_marketplace(self, marketplace: Value) -> Iterator[Objection]:
+        return objections(_MARKETPLACE(marketplace), "cannot install from it")
+
+    def reads(self, plugin: Plugin | None, source: Source) -> bool:
+        manifest = plugin and plugins.manifest_of(plugin)
+        kinds = [kind for kind, file in plugin.manifests.items() if file is manifest] if plugin else []
+        return plugin is not None and (kinds or [ManifestFormat.CLAUDE])[0] in source.formats
+
+    def of_hooks(self, source: Source) -> Iterator[Objection]:
+        file = Value.of_json(source.file)
+        if source.inline is None and not file["hooks"].exists and not HOOK_EVENTS.isdisjoint(source.file.fields):
+            yield Objection(Fault(file, NO_WRAPPER), _DISCARDS)
+            return
+        for key, value in file.items() if source.inline is None else ():
+            if key not in ("description", "hooks"):
+                yield Objection(Fault(value, "is not allowed beside `description` and `hooks`"), _DISCARDS)
+        for event, groups in hook_events(source).items():
+            if event in HOOK_EVENTS:
+                yield from objections(_GROUPS(groups), _DISCARDS)
+            else:
+                yield Objection(Fault(groups, "is not a hook event"), "never runs it", is_gap=True)
+        for _, group, handler in hook_handlers(hook_events(source)):
+            if handler["type"].text in ("prompt", "agent"):
+                yield Objection(Fault(handler["type"], "is not supported"), "skips the hook", is_gap=True)
+            if re.search(r"\(\?<?[=!]", group["matcher"].text or ""):
+                yield Objection(Fault(group["matcher"], "must not look ahead or behind"), "skips the hook")
+
+    def of_server(self, server: Value, plugin: Plugin | None) -> Iterator[Objection]:
+        if plugin and plugins.is_portable(plugin):
+            yield from objections(_PORTABLE_SERVER(server), "drops the server")
+        for value in (server["command"], *server["args"].each()):
+            if "${CLAUDE_PLUGIN_ROOT}" in (value.text or ""):
+                yield Objection(
+                    Fault(value, "has ${CLAUDE_PLUGIN_ROOT}"), "leaves it as typed, so the server cannot start"
+                )

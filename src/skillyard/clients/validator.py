@@ -1,0 +1,68 @@
+"""What a client holds against the JSON parts of a plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from skillyard.load.parts import Source
+from skillyard.load.shapes import Fault
+from skillyard.load.values import Value
+from skillyard.model.tree import JsonFile, MarketplaceFormat, Plugin
+
+NOTHING_LOADS = "loads nothing from the plugin"
+NO_WRAPPER = 'must have its events inside a top-level "hooks" object'
+INSTALL_FAILS = "refuses to install the plugin"
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    fault: Fault
+    effect: str
+    """Follows the client's name."""
+    is_gap: bool = False
+    """The part is sound, and this client lacks the feature."""
+
+
+def objections(faults: Iterable[Fault], effect: str) -> Iterator[Objection]:
+    return (Objection(fault, effect) for fault in faults)
+
+
+class Validator:
+    """The base has no objections, for a client that has no plugins."""
+
+    marketplaces: tuple[MarketplaceFormat, ...] = ()
+    """The marketplace files that it reads, the preferred one first."""
+    manifest_keys: frozenset[str] = frozenset()
+    checks_entry_name = False
+    """The install fails when a marketplace entry and its manifest disagree on the name."""
+
+    def manifest(self, plugin: Plugin) -> JsonFile | None:
+        """The one that it reads."""
+        return None
+
+    def of_manifest(self, plugin: Plugin, manifest: Value) -> Iterable[Objection]:
+        return ()
+
+    def of_marketplace(self, marketplace: Value) -> Iterable[Objection]:
+        return ()
+
+    def reads(self, plugin: Plugin | None, source: Source) -> bool:
+        """Whether it takes hooks or servers from there. `plugin` is None in a project."""
+        return False
+
+    def of_hooks(self, source: Source) -> Iterable[Objection]:
+        return ()
+
+    def of_server(self, server: Value, plugin: Plugin | None) -> Iterable[Objection]:
+        return ()
+
+    def refusal(self, plugin: Plugin) -> str | None:
+        """Why none of the plugin's skills arrive."""
+        if (manifest := self.manifest(plugin)) is None or manifest.document.unread:
+            return None
+        if manifest.fault:
+            return "its manifest is not valid JSON"
+        found = self.of_manifest(plugin, Value.of_json(manifest))
+        fault = next((each.fault for each in found if each.effect in (NOTHING_LOADS, INSTALL_FAILS)), None)
+        return f"`{fault.value.name or manifest.document.path.name}` {fault.text}" if fault else None

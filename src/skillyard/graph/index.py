@@ -1,0 +1,138 @@
+"""The files of a bundle, and which of them a path that someone typed stands for."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from urllib.parse import unquote
+
+from skillyard.clients.placement import bundle_name
+from skillyard.load.parts import Parts
+from skillyard.model.tree import SKILL_FILE, Kind, PartKind
+
+_SCRIPT_SUFFIX = re.compile(r"\.(?:py|(?:ba|z)?sh|[mc]?js|ts|rb|pl|php|ps1|cmd|bat)")
+_SCRIPT_FOLDERS = ("scripts", "bin", "hooks")
+_VARIABLE = re.compile(r"(?:\$\{[^{}/]*\}|\$\w+|\{+[^{}/]*\}+|<[^<>/]*>|\[[^\[\]/]*\]|%\w+%|[A-Z][A-Z_]+|\.\.\.)(?=/)")
+# Most projects have files of these names, so a bare one is the user's.
+_CONVENTIONAL = re.compile(
+    r"(?:README|CLAUDE|AGENTS|GEMINI|CHANGELOG|CONTRIBUTING|SKILL)\.md|requirements\.txt"
+    r"|(?:package|package-lock|tsconfig|settings|plugin|marketplace|hooks|\.mcp)\.json|(?:index|main|setup|app)\.(?:js|ts|py|html)"
+)
+
+
+def _key(path: str) -> str:
+    return path if path.isascii() else unicodedata.normalize("NFC", path)
+
+
+class Index:
+    """Paths are strings here, because a corpus has too many for `Path`."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts, self.disk, self.bundle = parts, parts.disk, parts.bundle
+        self.root, self.name = str(self.bundle.root), bundle_name(self.bundle)
+        self.homes: dict[str, str | None] = {f"{self.root}/{name}": None for name in self.bundle.files}
+        """Each file, with the folder of the skill that holds it."""
+        for skill in self.bundle.skills:
+            folder = str(skill.folder)
+            self.homes |= {f"{folder}/{name}": folder for name in (SKILL_FILE, *skill.files)}
+        self._files = {_key(path): path for path in self.homes}
+        self.by_name: dict[str, list[str]] = {}
+        for key in self._files:
+            self.by_name.setdefault(key.rpartition("/")[2], []).append(key)
+
+    @cached_property
+    def entry_points(self) -> dict[str, PartKind]:
+        """What a client loads by itself."""
+        parts = self.parts
+        found = {str(path): PartKind.SCRIPT for path in parts.programs}
+        found |= {str(path): PartKind.INSTRUCTIONS for path in parts.instructions}
+        for kind, sources in ((PartKind.MCP, parts.servers), (PartKind.HOOKS, parts.hooks)):
+            found |= {str(source.file.document.path): kind for source in sources}
+        return found | {str(each.path): each.kind for each in parts.prompts}
+
+    def kind_of(self, path: str) -> PartKind:
+        if kind := self.entry_points.get(path):
+            return kind
+        folder, name = os.path.split(path)
+        suffix = os.path.splitext(name)[1]
+        is_script = _SCRIPT_SUFFIX.fullmatch(suffix) or (
+            not suffix and name[0] != "." and folder.endswith(_SCRIPT_FOLDERS)
+        )
+        return PartKind.SCRIPT if is_script else PartKind.REFERENCE
+
+    def has_references(self, path: str) -> bool:
+        """Whether a file is prose or code, which may lead on to others."""
+        return path.endswith(".md") or self.kind_of(path) is PartKind.SCRIPT
+
+    @cached_property
+    def suffixes(self) -> frozenset[str]:
+        return frozenset({"md", *(name.rpartition(".")[2] for name in self.by_name if "." in name[1:-1])})
+
+    @cached_property
+    def bare_scripts(self) -> list[str]:
+        """The names of the scripts that have no extension."""
+        return [
+            name
+            for name, paths in self.by_name.items()
+            if "." not in name and self.kind_of(paths[0]) is PartKind.SCRIPT
+        ]
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """Each folder below the root, with every file under it."""
+        folders: dict[str, list[str]] = {}
+        for key, path in self._files.items():
+            while len(key := key.rpartition("/")[0]) > len(self.root):
+                folders.setdefault(key, []).append(path)
+        return folders
+
+    def file(self, typed: str, source: str) -> str | None:
+        """Tries the source's folder, its skill and the plugin, and then a path's unique ending."""
+        typed = _key(unquote(typed).replace("\\", "/"))
+        if not (candidates := self.by_name.get(typed.rpartition("/")[2])):
+            return None
+        home = self.homes.get(source)
+        if found := next((place for place in self._places(typed, source) if place in self._files), None):
+            is_users = typed != SKILL_FILE and _CONVENTIONAL.fullmatch(typed) and not (home and found.startswith(home))
+            return None if is_users else self._files[found]
+        tail = self._tail(typed)
+        if tail is None or _CONVENTIONAL.fullmatch(tail):
+            return None
+        matches = [self._files[key] for key in candidates if key.endswith("/" + tail)]
+        own = [path for path in matches if self.homes[path] == home]
+        if not own and home and ("/" not in tail or self.bundle.kind is Kind.BARE):
+            # A bare name in one skill does not reach into another.
+            sibling = f"{os.path.dirname(home)}/{tail}"
+            matches = [path for path in matches if not self.homes[path] or path == sibling]
+        return (own or matches)[0] if len(own or matches) == 1 else None
+
+    def folder(self, typed: str, source: str) -> list[str]:
+        """The files under a folder of references or scripts."""
+        home = self.homes.get(source)
+        for place in self._places(_key(typed), source):
+            files = self.folders.get(place, [])
+            is_near = place.startswith(f"{home}/") if home else self.bundle.kind is Kind.PLUGIN
+            if files and (is_near or typed[0] == "$") and not any(path in self.entry_points for path in files):
+                return files
+        return []
+
+    def _places(self, typed: str, source: str) -> Iterator[str]:
+        bases = [os.path.dirname(source), self.homes.get(source), self.root]
+        if variable := _VARIABLE.match(typed):
+            is_ours = re.search("skill|plugin|base|here|dir|스킬", variable[0], re.IGNORECASE)
+            if not is_ours and variable[0] != "$ROOT":
+                return
+            typed, bases = typed[variable.end() + 1 :], bases[:: -1 if "PLUGIN" in variable[0] else 1]
+        for base in filter(None, bases):
+            yield _key(os.path.normpath(f"{base}/{typed.lstrip('/')}"))
+
+    def _tail(self, typed: str) -> str | None:
+        """What is left of a path without the part that depends on where the skill is installed."""
+        if variable := _VARIABLE.match(typed):
+            tail = typed[variable.end() + 1 :]
+            return tail if "/" in tail and "PLUGIN_ROOT" not in variable[0] else None
+        installed = re.search(r"(?:^|/)(?:skills|path/to)/(?:[<{\[][^/]*/|skill/)?(.+/.+)", typed)
+        return installed[1] if installed else typed.removeprefix("./")

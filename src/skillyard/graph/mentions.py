@@ -1,0 +1,101 @@
+"""Where a text names a file or a folder of its bundle."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from skillyard.graph.index import Index
+from skillyard.model.document import Document, Span
+from skillyard.model.tree import PartKind
+
+_REACH = 240
+# Matched backwards from a path's end, so that text without a file's extension costs nothing.
+_PATH_BACKWARDS = re.compile(
+    r"(?:[\w./\\%~+-]++|\}++[^{}/\n]{1,60}\{++\$?|(?<=/)(?:>[^<>/\n]{1,40}<|\][^\[\]/\n]{1,40}\[)|[$:])*+"
+)
+_FOLDER_END = re.compile(r"/(?<=\w/)(?=[`\s)\"'*{<\[$]|\Z)")
+_IMPORT = re.compile(
+    r"^[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++import[ \t]++\(?([\w, ]*+)|import[ \t]++([\w., ]++))"
+    r"|[ \t]-m[ \t]++([\w.]++)",
+    re.MULTILINE,
+)
+_REQUIRE = re.compile(r"""(?:require\(|from |import\(?) ?["'](\.[^"'\n]+)["']""")
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    target: str
+    span: Span
+    weak: bool = False
+    """Only the folder that holds the target is named."""
+    is_import: bool = False
+
+
+def path_before(text: str, end: int) -> str:
+    backwards = _PATH_BACKWARDS.match(text[max(end - _REACH, 0) : end][::-1])
+    typed = backwards[0][::-1] if backwards else ""
+    return "" if "://" in typed else typed.rpartition("~dp0")[2].rpartition(":")[2]
+
+
+def mentions(index: Index, document: Document) -> list[Mention]:
+    """In the order of the text. A file's mentions of itself are left out."""
+    if Mention not in document.views:
+        found = [*_files(index, document), *_folders(index, document), *_modules(index, document)]
+        source = str(document.path)
+        document.views[Mention] = sorted((m for m in found if m.target != source), key=lambda m: m.span.start)
+    known: list[Mention] = document.views[Mention]
+    return known
+
+
+@lru_cache(maxsize=64)
+def _endings(suffixes: frozenset[str]) -> re.Pattern[str]:
+    # No word boundary: a Korean particle follows the extension without a space.
+    return re.compile(rf"\.(?:{'|'.join(map(re.escape, sorted(suffixes)))})(?![A-Za-z0-9_/]|\.[A-Za-z])")
+
+
+def _files(index: Index, document: Document) -> Iterator[Mention]:
+    text, source = document.text, str(document.path)
+    ends = [match.end() for match in _endings(index.suffixes).finditer(text)]
+    for name in index.bare_scripts:
+        ends += [match.end() for match in re.finditer(rf"{re.escape(name)}(?![\w./-])", text)] if name in text else []
+    resolved: dict[str, str | None] = {}
+    for end in ends:
+        typed = path_before(text, end)
+        if typed not in resolved:
+            is_word = "." not in typed and "/" not in typed and "-" not in typed
+            resolved[typed] = None if is_word else index.file(typed, source)
+        if target := resolved[typed]:
+            yield Mention(target, document.span(end - len(typed), end))
+
+
+def _folders(index: Index, document: Document) -> Iterator[Mention]:
+    text, source, seen = document.text, str(document.path), set()
+    for match in _FOLDER_END.finditer(text):
+        typed = path_before(text, match.start())
+        start = match.start() - len(typed)
+        if typed and typed not in seen and not re.search("[├└│]", text[max(start - 8, 0) : start]):
+            seen.add(typed)
+            yield from (
+                Mention(path, document.span(start, match.end()), weak=True) for path in index.folder(typed, source)
+            )
+
+
+def _modules(index: Index, document: Document) -> Iterator[Mention]:
+    text, source = document.text, str(document.path)
+    if "py" in index.suffixes and (source.endswith(".py") or " -m " in text or "\nfrom " in text):
+        for match in _IMPORT.finditer(text):
+            package = (match[1] or "").lstrip(".")
+            names = (name.split()[0] for name in (match[2] or match[3] or match[4] or "").split(",") if name.strip())
+            for module in (package, *(f"{package}.{name}".lstrip(".") for name in names)):
+                if target := module and index.file(module.replace(".", "/") + ".py", source):
+                    yield Mention(target, document.span(match.end() - 1, match.end()), is_import=True)
+    if index.kind_of(source) is PartKind.SCRIPT:
+        for match in _REQUIRE.finditer(text):
+            stem = os.path.splitext(match[1])[0]
+            targets = (index.file(stem + ending, source) for ending in (".js", ".ts", ".mjs", ".cjs", "/index.js"))
+            if target := next(filter(None, targets), None):
+                yield Mention(target, document.span(*match.span(1)), is_import=True)

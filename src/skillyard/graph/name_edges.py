@@ -1,0 +1,144 @@
+"""References to agents, skills and commands by name, and agents that are made on the fly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from skillyard.clients.claude_code.agents import BUILT_IN_AGENTS
+from skillyard.graph.index import Index
+from skillyard.graph.passage import Passage
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.parts import Prompt
+from skillyard.load.values import Value
+from skillyard.model.document import Document, Span
+from skillyard.model.graph import Edge, EdgeKind
+from skillyard.model.tree import PartKind
+
+SUBAGENT_TYPE = re.compile(r"""subagent_type[`"']?\s*+[:=]?\s*+[`"']?(?P<name>[\[{<$]?[\w:-]++)""")
+_NOUNS = {
+    PartKind.AGENT: r"(?:sub-?)?agents?\b|(?:서브 ?)?에이전트",
+    PartKind.SKILL: r"skills?\b|스킬",
+    PartKind.COMMAND: r"commands?\b|커맨드|명령",
+}
+_NOUN_AFTER = {kind: re.compile(rf"[`*\"' ]{{1,4}}(?:{noun})", re.IGNORECASE) for kind, noun in _NOUNS.items()}
+_NOUN_BEFORE = {
+    kind: re.compile(rf"(?:{noun})[:*]{{0,3}} ?[`*\"']{{1,2}}$", re.IGNORECASE) for kind, noun in _NOUNS.items()
+}
+_SKILL_CALL = re.compile(r"\bSkill\s*\([^()]*$|\bskill[`\"']?\s*[:=]\s*[`\"']$|\bSkill`? (?:tool|도구)")
+_DELEGATE = re.compile(
+    r"\b(?:launch|spawn|dispatch|delegat(?:e|ing)|invok(?:e|ing)|us(?:e|ing)|call|run|start|trigger|ask|have|send|pass"
+    r"|hand(?: \w+)?(?: off| over| to)|kick off|assign|fire)(?:ing)?\b",
+    re.IGNORECASE,
+)
+_DELEGATE_KO = re.compile(
+    r"^[^.]{0,50}(?:호출|위임|실행|맡[기긴겨깁]|스폰|사용|생성|띄[우운워웁]|시작|넘[기긴겨깁]|요청|소환)"
+)
+_INVOKE = re.compile(
+    r"\b(?:invok(?:e|ing)|us(?:e|ing)|load|call|run|execute|activate|apply|follow|trigger|required)\b[^.]{0,50}$",
+    re.IGNORECASE,
+)
+_INVOKE_KO = re.compile(r"^[^.]{0,40}(?:호출|실행|사용|로드|불러|따[르른라릅]|적용|활용|위임)")
+_IMPROVISES = re.compile(
+    r"\b(?:launch|spawn|dispatch|start|use|create) (?:(?:an?|one|two|three|four|five|another|up to|[\d-]+"
+    r"|parallel|fresh|new|separate|multiple) )+"
+    r"(?:(?:haiku|sonnet|opus|background|general-purpose|explore) (?:sub-?)?|sub-?|(?<=parallel ))agents?\b"
+    r"|\b(?:launch|spawn|dispatch)[\w ]{0,12}`(?:general-purpose|Explore|Plan)`"
+    r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰)[한하해합]|띄[우운워웁])",
+    re.IGNORECASE,
+)
+
+
+class Names:
+    def __init__(self, index: Index) -> None:
+        self.index, parts = index, index.parts
+        self.named: dict[str, dict[PartKind, Prompt]] = {}
+        for prompt in (*parts.agents, *parts.skills, *parts.commands):
+            declared = read_frontmatter(index.disk.read(prompt.path)).text("name")
+            for name in filter(None, (prompt.name, declared if prompt.kind is PartKind.SKILL else None)):
+                self.named.setdefault(name, {}).setdefault(prompt.kind, prompt)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """Any word that could be a name. A Korean name is spelt out, because particles attach to it."""
+        odd = [
+            re.escape(name)
+            for name in sorted(self.named, key=len, reverse=True)
+            if not re.fullmatch(r"[\w-]+", name, re.ASCII)
+        ]
+        word = "|".join([*odd, r"[A-Za-z0-9_][A-Za-z0-9_-]*+"])
+        return re.compile(
+            rf"(?<![\w./-])(?P<slash>/)?(?:(?P<plugin>[\w-]++)::?)??(?P<name>{word})(?![/(]|\.[A-Za-z]|::?\w)"
+        )
+
+    def edges(self, document: Document) -> Iterator[Edge]:
+        yield from self._declared(document)
+        for match in self._pattern.finditer(document.text) if self.named else ():
+            if match["name"] not in self.named or match["plugin"] not in (None, self.index.name):
+                continue
+            passage = Passage(document.span(*match.span()))
+            target = self._meant(match, passage)
+            is_own = target and (
+                target.path == document.path or str(target.path.parent) == self.index.homes.get(str(document.path))
+            )
+            if target and not is_own:
+                yield Edge(document.path, target.path, _kind(target, match, passage), passage.span.line)
+
+    def improvised(self, document: Document) -> Iterator[Span]:
+        """Where the text starts an agent that no file defines."""
+        spans = [
+            document.span(*match.span())
+            for match in SUBAGENT_TYPE.finditer(document.text)
+            if match["name"] in BUILT_IN_AGENTS or match["name"][0] in "[{<$"
+        ]
+        for match in _IMPROVISES.finditer(document.text):
+            line = document.line_at(match.start()).text
+            if not any(PartKind.AGENT in self.named.get(word, ()) for word in re.findall(r"[\w-]+", line)):
+                spans.append(document.span(*match.span()))
+        return (span for span in sorted(spans, key=lambda span: span.start) if not Passage(span).is_no_instruction)
+
+    def _declared(self, document: Document) -> Iterator[Edge]:
+        """An agent preloads its `skills`, and a forked skill runs in its `agent`."""
+        fields = read_frontmatter(document).fields
+        for key, kind, edge in (
+            ("skills", PartKind.SKILL, EdgeKind.INVOKES_SKILL),
+            ("agent", PartKind.AGENT, EdgeKind.DELEGATES),
+        ):
+            for value in Value.of_field(fields[key]).each() if key in fields else ():
+                for name in re.findall(r"[\w:-]+", value.text or ""):
+                    if target := self.named.get(name.removeprefix(f"{self.index.name}:"), {}).get(kind):
+                        yield Edge(document.path, target.path, edge, value.span.line)
+
+    def _meant(self, match: re.Match[str], passage: Passage) -> Prompt | None:
+        """A command, a skill and an agent may share a name with one another, the plugin, or a common word."""
+        name, kinds = match["name"], self.named[match["name"]]
+        if match["slash"]:
+            return kinds.get(PartKind.COMMAND) or kinds.get(PartKind.SKILL)
+        if "subagent_type" in passage.line_before:
+            return kinds.get(PartKind.AGENT)
+        if _SKILL_CALL.search(passage.before):
+            return kinds.get(PartKind.SKILL) or kinds.get(PartKind.COMMAND)
+        is_marked = match["plugin"] or (
+            passage.line_before[-1:] in ("`", "*") and passage.after[:1] == passage.line_before[-1:]
+        )
+        is_distinct = "-" in name and name != self.index.name
+        for kind in _NOUNS:
+            if _NOUN_AFTER[kind].match(passage.after) or _NOUN_BEFORE[kind].search(passage.before):
+                return kinds.get(kind) or (next(iter(kinds.values())) if is_marked or is_distinct else None)
+        is_sure = match["plugin"] or is_distinct or (is_marked and PartKind.AGENT in kinds and name != self.index.name)
+        return next(iter(kinds.values())) if is_sure else None
+
+
+def _kind(target: Prompt, match: re.Match[str], passage: Passage) -> EdgeKind:
+    if passage.is_no_instruction:
+        return EdgeKind.MENTIONS
+    if target.kind is PartKind.AGENT:
+        is_listed = not passage.before.strip("-*`0123456789. ") and passage.is_introduced_by(_DELEGATE, _DELEGATE_KO)
+        is_call = "subagent_type" in passage.line_before or passage.says(_DELEGATE, _DELEGATE_KO) or is_listed
+        return EdgeKind.DELEGATES if is_call and not passage.is_aside else EdgeKind.MENTIONS
+    if _SKILL_CALL.search(passage.before):
+        return EdgeKind.INVOKES_SKILL
+    # A slash command is something to tell the user about.
+    is_call = target.kind is PartKind.SKILL and not match["slash"] and passage.says(_INVOKE, _INVOKE_KO)
+    return EdgeKind.INVOKES_SKILL if is_call and not passage.is_aside else EdgeKind.MENTIONS

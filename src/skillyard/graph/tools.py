@@ -1,0 +1,46 @@
+"""Where a file grants a tool, and where it tells the model to use one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skillyard.clients.claude_code.agents import TOOLS, canonical_tool, tool_names
+from skillyard.clients.claude_code.body import shell_commands
+from skillyard.graph.passage import Passage
+from skillyard.load.frontmatter import Field, read_frontmatter
+from skillyard.model.document import Document, Span
+
+# `SendMessage` is never a plain word. `Read` is, and needs "tool" or a call's bracket after it.
+_COMPOUND = sorted(
+    (name for name in TOOLS if re.search("[a-z][A-Z]", name) and name != "PowerShell"), key=len, reverse=True
+)
+_SIMPLE = sorted(TOOLS.difference(_COMPOUND), key=len, reverse=True)
+_TOOL = re.compile(
+    rf"(?:{'|'.join(_COMPOUND)})(?![A-Za-z0-9_])|(?:{'|'.join(_SIMPLE)})(?=[`*]{{0,2}} (?:tool|도구|툴)"
+    rf"|\(\{{|\(\w+=|[`*]{{0,2}}으?로 )|mcp__[\w-]+"
+)
+_USE = re.compile(
+    r"\b(?:use|using|call|invoke|run|via|with|through|try|then)\b[^.]{0,40}$|^\W*(?:\d+\W+)?$", re.IGNORECASE
+)
+_USE_KO = re.compile(r"^[`*]*(?:\(|으?로 |[^.]{0,20}(?:호출|사용|실행))")
+
+
+def grant_field(document: Document) -> Field | None:
+    fields = read_frontmatter(document).fields
+    return fields.get("tools") or fields.get("allowed-tools")
+
+
+def granted(field: Field) -> set[str]:
+    return set(map(canonical_tool, tool_names(field.node)))
+
+
+def uses(document: Document) -> Iterator[tuple[str, Span]]:
+    start = read_frontmatter(document).body_start
+    for match in _TOOL.finditer(document.text, start):
+        if not re.match(r"[\w.]", document.text[max(match.start() - 1, 0) : match.start()], re.ASCII):
+            passage = Passage(document.span(*match.span()))
+            if passage.says(_USE, _USE_KO) and not passage.is_no_instruction:
+                yield canonical_tool(match[0]), passage.span
+    for command in shell_commands(document.text[start:]):
+        yield "Bash", document.span(start + command.start, start + command.end)

@@ -1,0 +1,156 @@
+"""Advice on what a skill or an instruction file asks for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skillyard.clients.base import Lock
+from skillyard.graph.passage import Passage
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.subjects import LOCK_KEY, BundleSubject, SkillSubject
+from skillyard.lint.wording import also_on, excerpt
+from skillyard.load.markdown import read_markdown
+from skillyard.model.diagnostic import Effect, Severity
+from skillyard.model.document import Document, Span
+from skillyard.model.tree import PartKind
+
+_YEAR = re.compile(r"20[2-9]\d")
+_MONTH = r"(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?|Q[1-4] |early |mid-|late )"
+_EXPIRES_BEFORE = re.compile(
+    rf"(?:\b(?:as of|until|current(?:ly)? (?:year|date) is|it is (?:now|currently)|will be [\w ]{{1,20}} (?:in|on"
+    rf"|by)|if [\w' ]{{1,30}} (?:before|after))"
+    rf"|^\W*(?:before|after)) {_MONTH}?$|(?:현재|올해|지금)[는은]? ?$",
+    re.IGNORECASE,
+)
+_EXPIRES_AFTER = re.compile(
+    r"(?:년|[-.]\d\d)(?:[-. ]+\d\d?[월일]?){0,2} ?(?:까지[는만]|현재|이전에는|이후에는|부터는|기준 (?:최신|현재))"
+)
+_ACTS = re.compile(
+    r"^(?:\w+ly )?(?:deploys?|publish(?:es)?|sends?|deletes?|purges?|destroys?|drops?|pays?|transfers?|posts?"
+    r"|releases? (?:a|the)|ships?|removes? (?:old|stale|all))\b(?![,/-]| and\b| or\b)"
+    r"|^[^.]*(?:배포|발송|전송|삭제|송금|결제|게시)(?:합니다|한다|해 ?줍니다|하는 스킬)",
+    re.IGNORECASE,
+)
+_ASKS_FIRST = re.compile(
+    r"confirm|approv|ask (?:the user )?(?:before|first)|consent|dry.run|확인을 받|확인 후|승인|동의|확인받",
+    re.IGNORECASE,
+)
+_HEADING = re.compile(r"^#{1,4} [^\n]*", re.MULTILINE)
+_STEP = re.compile(r"^\d+[.)] ", re.MULTILINE)
+_LONG_PROCEDURE = 7
+_ENFORCEABLE = re.compile(
+    r"\b(?:always|must) (?:run|execute)\b[^.\n]{0,80}\b(?:before|after)\b"
+    r"|\b(?:before|after) [^.\n]{0,40}, (?:always|you must) run\b"
+    r"|\b(?:never|do not ever|must not) (?:force.push|push|commit|run `|use `\w+ |(?:edit|modify|touch|delete"
+    r"|read)\b[^.\n]{0,30}[`./])"
+    r"|(?:전에|후에?)는? (?:항상|반드시)[^.\n]{0,60}실행|(?:항상|반드시)[^.\n]{0,40}(?:전에|후에)[^.\n]{0,40}실행"
+    r"|절대[^.\n]{0,50}(?:푸시|push|커밋|commit|수정|삭제|실행)[^.\n]{0,10}(?:마|말|않|금지)",
+    re.IGNORECASE,
+)
+_NEEDS_NETWORK = re.compile(
+    r"\b(?:(?:pip3?|uv pip|npm|pnpm|apt(?:-get)?|brew|cargo|gem) (?:install|add)|uvx|npx|git clone|(?:curl|wget) [^\n]{0,80}https?://(?!localhost|127\.))"
+    r"|\b(?:requests|httpx)\.(?:get|post)\(|\burlopen\(|\bfetch\([\"'`]https?:"
+)
+
+
+def _prose(document: Document, pattern: re.Pattern[str]) -> list[Span]:
+    spans = (document.span(*match.span()) for match in pattern.finditer(document.text))
+    return [
+        span for span in spans if not (block := read_markdown(document).code_at(span.start)) or block.language is None
+    ]
+
+
+@rule("statement-expires", Severity.HINT, SkillSubject)
+def statement_expires(skill: SkillSubject) -> Iterator[Problem]:
+    """The body says something that holds only until a date.
+
+    "As of March 2026" or "2026년 현재" goes stale without a sign, and the model does not reliably know today's date.
+    """
+    document, text, spans = skill.document, skill.document.text, []
+    for year in _YEAR.finditer(text, skill.frontmatter.body_start):
+        before = text[max(year.start() - 70, 0) : year.start()].rpartition("\n")[2]
+        if _EXPIRES_BEFORE.search(before) or _EXPIRES_AFTER.match(text, year.end()):
+            passage = Passage(document.span(*year.span()))
+            spans += [passage.span] * (passage.code is None and before.count('"') % 2 == 0)
+    if spans:
+        remedy = "Describe the current way, or say how to look it up."
+        yield Problem(f"This statement will expire{also_on(spans[1:])}", spans[0], remedy)
+
+
+@rule("acts-unasked", Severity.HINT, SkillSubject)
+def acts_unasked(skill: SkillSubject) -> Iterator[Problem]:
+    """The skill deploys, sends or deletes, and the model may start it without being asked.
+
+    It has no lock, and its text never has the model ask first.
+    """
+    open_in = [
+        c
+        for c, reading in skill.readings.items()
+        if c.lock is not Lock.NONE and not (reading.locked or reading.failure)
+    ]
+    text = (skill.frontmatter.text("description") or "").strip()
+    if (
+        open_in
+        and not skill.wants_lock
+        and (match := _ACTS.search(text))
+        and not _ASKS_FIRST.search(skill.document.text)
+    ):
+        effects = [Effect(client.id, "lets the model start it", harmful=False) for client in open_in]
+        message = f"The skill acts on the world ({excerpt(match[0], 30, from_end=True)}), and has no lock"
+        yield Problem(
+            message, skill.fields["description"].key_span, f"Add `{LOCK_KEY}: true`, or have it ask first.", effects
+        )
+
+
+@rule("needs-network", Severity.HINT, SkillSubject)
+def needs_network(skill: SkillSubject) -> Iterator[Problem]:
+    """The skill installs a package or calls a host, and a target allows neither.
+
+    The Skills API runs skills without a network, and on claude.ai that depends on the plan and its settings.
+    """
+    if not (offline := [client for client in skill.targets if client.is_upload]) or "compatibility" in skill.fields:
+        return
+    paths = (skill.skill.folder / name for name in skill.skill.files)
+    scripts = (skill.owner.disk.read(path) for path in paths if skill.owner.index.kind_of(str(path)) is PartKind.SCRIPT)
+    found = (
+        each.span(*match.span()) for each in (skill.document, *scripts) for match in _NEEDS_NETWORK.finditer(each.text)
+    )
+    if span := next((span for span in found if not Passage(span).is_no_instruction), None):
+        effects = [Effect(client.id, "may have no network", harmful=False) for client in offline]
+        remedy = "Bundle what it needs, use what is installed there, or say so in `compatibility`."
+        yield Problem(f"{excerpt(span.text, 40)} needs the network", span, remedy, effects)
+
+
+def _instructions(owner: BundleSubject) -> Iterator[Document]:
+    return map(owner.disk.read, {owner.disk.real_path(path): path for path in owner.parts.instructions}.values())
+
+
+@rule("procedure-in-instructions", Severity.HINT, BundleSubject)
+def procedure_in_instructions(owner: BundleSubject) -> Iterator[Problem]:
+    """An instruction file holds a procedure of seven steps or more.
+
+    It is loaded in every session. As a skill it would cost one line until it is needed.
+    """
+    for document in _instructions(owner):
+        headings = _prose(document, _HEADING)
+        starts = [document.line_at(0), *headings]
+        for heading, end in zip(starts, [*(each.start for each in headings), len(document.text)], strict=True):
+            if (steps := len(_STEP.findall(document.text, heading.start, end))) >= _LONG_PROCEDURE:
+                yield Problem(
+                    f"This procedure of {steps} steps is loaded in every session", heading, "Make it a skill."
+                )
+
+
+@rule("rule-for-a-hook", Severity.HINT, BundleSubject)
+def rule_for_a_hook(owner: BundleSubject) -> Iterator[Problem]:
+    """An instruction file has an "always" or "never" that a program could check.
+
+    A model follows such a rule most of the time. A hook or a permission rule follows it every time.
+    """
+    for document in _instructions(owner):
+        if spans := _prose(document, _ENFORCEABLE):
+            message = f"A hook could enforce this{also_on(spans[1:])}"
+            yield Problem(
+                message, spans[0], "Add a PreToolUse or Stop hook, or a deny rule, and keep the sentence as its reason."
+            )

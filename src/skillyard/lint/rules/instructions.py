@@ -1,0 +1,102 @@
+"""Instruction files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from skillyard.clients.base import Client
+from skillyard.clients.codex.instructions import chains
+from skillyard.lint.rule import Problem, rule
+from skillyard.lint.rules.files import unread_remedy
+from skillyard.lint.subjects import BundleSubject
+from skillyard.lint.wording import code, listed
+from skillyard.load.links import exists
+from skillyard.load.markdown import read_markdown
+from skillyard.load.project import MISSPELT_INSTRUCTIONS
+from skillyard.model.diagnostic import Effect, Severity
+from skillyard.model.document import Document, Span
+
+_IMPORT = re.compile(r"(?<!\S)@((?:\.{1,2}/)*\.?[\w-]+(?:/[\w.-]+)*\.(?:md|txt|json|ya?ml|toml))(?![A-Za-z0-9/])")
+
+
+def _readers(owner: BundleSubject, name: str) -> list[Client]:
+    return [client for client in owner.targets if name in client.project_files]
+
+
+def _imports(document: Document) -> Iterator[Span]:
+    for match in _IMPORT.finditer(document.text):
+        if not read_markdown(document).code_at(match.start()):
+            yield document.span(*match.span(1))
+
+
+@rule("instructions-cut", Severity.ERROR, BundleSubject)
+def instructions_cut(owner: BundleSubject) -> Iterator[Problem]:
+    """The chain of `AGENTS.md` files is longer than Codex reads.
+
+    The files from the repository's root down to the working directory share 32,768 bytes, unless
+    `project_doc_max_bytes` says otherwise. The cut falls mid-file, and deeper files are skipped.
+    """
+    readers, seen = _readers(owner, "AGENTS.md"), set()
+    for chain in chains(owner.disk, owner.bundle.root, owner.parts.instructions) if readers else ():
+        if (cut := chain.cut) and cut.document.path not in seen:
+            seen.add(cut.document.path)
+            names = listed(owner.relative(document.path) for document in chain.documents)
+            effects = [Effect(client.id, "cuts the instructions here") for client in readers]
+            message = f"{chain.size:,} bytes in {names}, and {chain.limit:,} arrive"
+            yield Problem(
+                message, cut, "Move procedures into skills, and details into files that are read on need.", effects
+            )
+
+
+@rule("instructions-not-read", Severity.WARNING, BundleSubject)
+def instructions_not_read(owner: BundleSubject) -> Iterator[Problem]:
+    """An instruction file does not reach the model.
+
+    Its name is in the wrong case, it is not UTF-8, or another file takes its place. `AGENTS.override.md` replaces
+    `AGENTS.md` even when it is empty. Claude Code reads `AGENTS.md` only where there is no `CLAUDE.md`; that is a
+    hint, as the two may be meant to differ.
+    """
+    root, disk = owner.bundle.root, owner.disk
+    for name in owner.parts.files.intersection(MISSPELT_INSTRUCTIONS):
+        if (proper := MISSPELT_INSTRUCTIONS[name]) not in owner.parts.files:
+            yield Problem(f"`{name}` is not spelt {proper}", owner.start_of(root / name), f"Rename it to {proper}.")
+    for document in map(disk.read, owner.parts.instructions):
+        name, start = document.path.name, owner.start_of(document.path)
+        if document.unread:
+            yield Problem(
+                f"{name} {document.unread.reason}", start, unread_remedy(document.unread), severity=Severity.ERROR
+            )
+        elif b"\0" in document.data or document.first_bad_byte is not None:
+            yield Problem(f"{name} is not UTF-8", start, "Save it as UTF-8.", severity=Severity.ERROR)
+        elif (
+            name == "AGENTS.override.md"
+            and not document.text.strip()
+            and "AGENTS.md" in disk.entries(document.path.parent)
+        ):
+            effects = [Effect(client.id, "reads neither") for client in _readers(owner, name)]
+            yield Problem("An empty AGENTS.override.md hides AGENTS.md", start, "Delete it.", effects)
+    if {"AGENTS.md", "CLAUDE.md"} <= owner.parts.files and (readers := _readers(owner, "CLAUDE.md")):
+        claude, agents = disk.read(root / "CLAUDE.md"), disk.read(root / "AGENTS.md")
+        if claude.data != agents.data and "AGENTS.md" not in claude.text:
+            effects = [Effect(client.id, "does not read AGENTS.md", harmful=False) for client in readers]
+            message, remedy = "CLAUDE.md takes the place of AGENTS.md", "To have both, put `@AGENTS.md` in CLAUDE.md."
+            yield Problem(message, owner.start_of(claude.path), remedy, effects, severity=Severity.HINT)
+
+
+@rule("dead-import", Severity.ERROR, BundleSubject)
+def dead_import(owner: BundleSubject) -> Iterator[Problem]:
+    """An `@file` in an instruction file brings in nothing.
+
+    Claude Code passes over a file that does not exist; the path starts from the file that names it. Codex expands no
+    `@file` at all, which is a warning.
+    """
+    for path in {owner.disk.real_path(path): path for path in owner.parts.instructions}.values():
+        document, readers = owner.disk.read(path), _readers(owner, path.name)
+        for span in _imports(document) if "@" in document.text and readers else ():
+            if not exists(owner.disk, os.path.normpath(path.parent / span.text), str(path.parent)):
+                yield Problem(f"{code(span.text)} does not exist", span, "Correct the path, or remove the line.")
+            elif effects := [Effect(c.id, "leaves it as typed", harmful=False) for c in readers if not c.expands_body]:
+                remedy = "Say in words that the file is to be read, or paste its text."
+                yield Problem(f"`@{span.text}` is not expanded", span, remedy, effects, severity=Severity.WARNING)

@@ -1,0 +1,154 @@
+"""The parts of a plugin or a project, other than its skills."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skillyard.load.disk import Disk, is_within
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.json_file import read_json
+from skillyard.load.plugin import declared_paths
+from skillyard.load.values import Value
+from skillyard.model.tree import INSTRUCTION_FILES, SKILL_FILE, Bundle, JsonFile, Kind, ManifestFormat, PartKind
+
+_PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A skill, command or agent under its own name, without a plugin's prefix."""
+
+    kind: PartKind
+    name: str
+    path: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where hooks or MCP servers are declared."""
+
+    file: JsonFile
+    inline: Value | None = None
+    """The member that holds them, in a file that is about more."""
+    formats: tuple[ManifestFormat, ...] = (ManifestFormat.CLAUDE,)
+    """The kinds of plugin for which it counts. A project's count as Claude Code's."""
+
+
+class Parts:
+    def __init__(self, disk: Disk, bundle: Bundle) -> None:
+        self.disk, self.bundle = disk, bundle
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(self.bundle.files)
+
+    @cached_property
+    def skills(self) -> list[Prompt]:
+        return [Prompt(PartKind.SKILL, skill.folder.name, skill.path) for skill in self.bundle.skills]
+
+    @cached_property
+    def commands(self) -> list[Prompt]:
+        return [Prompt(PartKind.COMMAND, ":".join(parts), path) for path, parts in self._markdown("commands")]
+
+    @cached_property
+    def agents(self) -> list[Prompt]:
+        found = ((path, parts, read_frontmatter(self.disk.read(path))) for path, parts in self._markdown("agents"))
+        return [
+            Prompt(PartKind.AGENT, frontmatter.text("name") or parts[-1], path)
+            for path, parts, frontmatter in found
+            if frontmatter.opener is not None or parts[-1].upper() != "README"
+        ]
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        return [*self.skills, *self.commands, *self.agents]
+
+    @cached_property
+    def hooks(self) -> list[Source]:
+        if self.bundle.kind is Kind.PROJECT:
+            files = [self._json(name) for name in _PROJECT_SETTINGS if name in self.files]
+            return [Source(file, Value.of_json(file)["hooks"]) for file in files]
+        return self._sources("hooks", "hooks/hooks.json")
+
+    @cached_property
+    def servers(self) -> list[Source]:
+        portable = any(ManifestFormat.AGENT_PLUGINS in plugin.manifests for plugin in self.bundle.plugins)
+        own = (
+            [Source(self._json("mcp.json"), None, (ManifestFormat.AGENT_PLUGINS,))]
+            if portable and "mcp.json" in self.files
+            else []
+        )
+        return self._sources("mcpServers", ".mcp.json") + own
+
+    @cached_property
+    def programs(self) -> list[Path]:
+        """A plugin's `bin/`, which the client puts on the path."""
+        names = self.bundle.files if self.bundle.kind is Kind.PLUGIN else ()
+        return [self.bundle.root / name for name in names if name.rpartition("/")[0] == "bin" and name[4] != "."]
+
+    @cached_property
+    def instructions(self) -> list[Path]:
+        names = self.bundle.files if self.bundle.kind is Kind.PROJECT else ()
+        return [self.bundle.root / name for name in names if name.rpartition("/")[2] in INSTRUCTION_FILES]
+
+    def declared(self, key: str) -> list[Path]:
+        """The places that Claude Code's manifest and entries name under `key`."""
+        values = [
+            each.get(key) for plugin in self.bundle.plugins for each in plugin.declarations(ManifestFormat.CLAUDE)
+        ]
+        tables = (table for value in values if isinstance(value, dict) for table in value.values())
+        values += [table.get("source") for table in tables if isinstance(table, dict)]
+        return [path for value in values for path in declared_paths(self.bundle.root, value)]
+
+    def _markdown(self, key: str) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        root = self.bundle.root
+        places = [root / ".claude" / key] if self.bundle.kind is Kind.PROJECT else [root / key, *self.declared(key)]
+        prefixes = tuple(place.relative_to(root).as_posix() for place in places)
+        skill_folders = {skill.folder for skill in self.bundle.skills} - {root}
+        for name in self.bundle.files:
+            if not name.startswith(prefixes) or not name.endswith(".md") or name.endswith(SKILL_FILE):
+                continue
+            path = root / name
+            place = next((place for place in places if is_within(path, place)), None)
+            if place and (place == path or skill_folders.isdisjoint(path.parents)):
+                yield path, path.relative_to(path.parent if place == path else place).with_suffix("").parts
+
+    def _json(self, name: str | Path) -> JsonFile:
+        return read_json(self.disk.read(self.bundle.root / name))
+
+    def _sources(self, key: str, default: str) -> list[Source]:
+        """Claude Code adds what a manifest declares to the default file. Codex replaces the file with it."""
+        root, sources = self.bundle.root, list[Source]()
+        manifests = self.bundle.plugins[0].manifests if self.bundle.plugins else {}
+        paths: dict[Path, list[ManifestFormat]] = {}
+        for kind in (ManifestFormat.CLAUDE, ManifestFormat.CODEX):
+            declared = Value.of_json(manifests[kind])[key].each() if kind in manifests else []
+            named = [path for value in declared for path in declared_paths(root, value.text)]
+            sources += [Source(manifests[kind], value, (kind,)) for value in declared if isinstance(value.data, dict)]
+            for path in dict.fromkeys(named if declared and kind is ManifestFormat.CODEX else [root / default, *named]):
+                if path.relative_to(root).as_posix() in self.files and path.suffix == ".json":
+                    paths.setdefault(path, []).append(kind)
+        return [Source(self._json(path), None, tuple(kinds)) for path, kinds in paths.items()] + sources
+
+
+def hook_events(source: Source) -> Value:
+    """The object whose keys are events."""
+    if source.inline is None:
+        return Value.of_json(source.file)["hooks"]
+    return source.inline["hooks"] if ManifestFormat.CODEX in source.formats else source.inline
+
+
+def hook_handlers(events: Value) -> Iterator[tuple[str, Value, Value]]:
+    """Each handler, after its event and its matcher group."""
+    for event, groups in events.items():
+        for group in groups.each():
+            yield from ((event, group, handler) for handler in group["hooks"].each())
+
+
+def mcp_servers(source: Source) -> Value:
+    """The object whose keys are servers. A file may leave out the `mcpServers` wrapper."""
+    value = source.inline or Value.of_json(source.file)
+    return value["mcpServers"] if value["mcpServers"].exists else value

@@ -1,0 +1,74 @@
+"""What a bundle costs in estimated tokens."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.model.tree import Kind, PartKind
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    always: int = 0
+    activation: int = 0
+    on_demand: int = 0
+
+    def __add__(self, other: Tokens) -> Tokens:
+        return Tokens(self.always + other.always, self.activation + other.activation, self.on_demand + other.on_demand)
+
+    @property
+    def everything(self) -> int:
+        return self.always + self.activation + self.on_demand
+
+    @property
+    def saving(self) -> float:
+        """The share of everything that a session does not load at its start."""
+        return 1 - self.always / self.everything if self.everything else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    path: Path
+    name: str
+    kind: PartKind
+    tokens: Tokens
+    lines: int
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    id: str
+    used: int
+    limit: int
+    unit: str
+    path: Path
+    line: int | None = None
+    """Where the cut falls."""
+
+    @property
+    def exceeded(self) -> bool:
+        return self.used > self.limit
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Costs:
+    """One plugin, project or set of bare skills."""
+
+    name: str
+    kind: Kind
+    root: Path
+    parts: tuple[Cost, ...]
+    shared: int
+    """The on-demand tokens of a plugin's references that belong to no skill."""
+    limits: tuple[Limit, ...]
+    unread: tuple[tuple[Path, str], ...]
+
+    @property
+    def total(self) -> Tokens:
+        return sum((part.tokens for part in self.parts), Tokens(on_demand=self.shared))
+
+    @property
+    def passed(self) -> bool:
+        """The gates hold, and no file that they would count went unread."""
+        return not self.unread and not any(limit.exceeded and limit.id.startswith("max-") for limit in self.limits)

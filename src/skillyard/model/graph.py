@@ -1,0 +1,109 @@
+"""How the parts of a plugin refer to one another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from skillyard.model.tree import Kind, PartKind
+
+
+class EdgeKind(StrEnum):
+    """From the strongest to the weakest."""
+
+    DELEGATES = "delegates"
+    INVOKES_SKILL = "invokes-skill"
+    RUNS = "runs"
+    READS = "reads"
+    MENTIONS = "mentions"
+
+
+@dataclass(frozen=True, slots=True)
+class Edge:
+    source: Path
+    target: Path
+    kind: EdgeKind
+    line: int
+    """In the source."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    path: Path
+    line: int
+    text: str
+
+
+class Pattern(StrEnum):
+    DELEGATING = "delegating"
+    SELF_CONTAINED = "self-contained"
+    LOADER = "loader"
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    path: Path
+    name: str
+    pattern: Pattern
+    evidence: Evidence
+
+
+@dataclass(frozen=True, slots=True)
+class SkillUse:
+    path: Path
+    used_by: tuple[Path, ...]
+    """The parts outside it that invoke it or read its `SKILL.md`."""
+    references_read_by: tuple[Path, ...]
+    """The parts outside it that read or run its other files."""
+    needs: tuple[Path, ...]
+    """The other skills that it invokes or reads from."""
+
+    @property
+    def use(self) -> str:
+        return "used" if self.used_by else "references-only" if self.references_read_by else "standalone"
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    path: Path
+    opened_by: tuple[Path, ...]
+    shared: bool
+    """More than one command, agent or skill opens it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    granted: tuple[Evidence, ...]
+    used: tuple[Evidence, ...]
+    feature: str | None
+    """What the client must have switched on."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Graph:
+    """One plugin, project or set of bare skills."""
+
+    name: str
+    kind: Kind
+    root: Path
+    nodes: Mapping[Path, PartKind]
+    edges: tuple[Edge, ...]
+    commands: tuple[Command, ...]
+    skills: tuple[SkillUse, ...]
+    references: tuple[Reference, ...]
+    improvised: tuple[Evidence, ...]
+    """The places that make an agent on the fly."""
+    unreached: tuple[Path, ...]
+    tools: tuple[Tool, ...]
+    unread: tuple[tuple[Path, str], ...]
+    """Files whose references are unknown, each with the reason."""
+    always_on: int
+    """Estimated tokens in every session."""
+
+    @property
+    def agents(self) -> str:
+        kinds = ["predefined"] * (PartKind.AGENT in self.nodes.values()) + ["on-the-fly"] * bool(self.improvised)
+        return " and ".join(kinds) or "none"
