@@ -21,8 +21,16 @@ CONVEYED_BY = {
     "upload-client-only-key": ("unknown-key", "unasked"),
     "upload-too-many-files": ("upload-refuses-files", "assets/"),
     "reference-lives-at-repo-root": ("dead-link", "copy it into the skill"),
+    "hook-root-unquoted": ("unquoted-root", "double quotes"),
+    "hook-script-not-executable": ("not-executable", "chmod +x"),
+    "hooks-without-wrapper": ("invalid-hooks", 'top-level "hooks"'),
+    "codex-hooks-schema-key": ("invalid-hooks", "`$schema`"),
+    "agent-path-without-dot-slash": ("invalid-manifest", "./agents/soil-checker.md"),
+    "marketplace-source-shorthand": ("invalid-marketplace", '"source": "github"'),
+    "marketplace-without-owner": ("invalid-marketplace", "`owner`"),
+    "versions-disagree": ("versions-disagree", "no update"),
 }
-CASES = [case for case in ALL if case["command"] == "check" and case["where"].endswith("SKILL.md")]
+CASES = [case for case in ALL if case["command"] == "check"]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance import cases, transcript
+from conformance import cases, manifests, transcript
 from conformance.scene import Stage
 from skillyard import api
 
@@ -59,3 +59,8 @@ def test_predicts_the_recorded_scene(scene, tmp_path):
         pytest.skip("only the real client can set this scene up")
     recorded = json.loads(cases.RECORDING.read_bytes())[scene.id]
     assert transcript.predicted(Stage.build(scene, tmp_path)) == recorded
+
+
+@pytest.mark.parametrize("scene", manifests.manifest_scenes(), ids=lambda scene: scene.id)
+def test_check_stands_to_the_validator_as_the_case_says(scene, tmp_path):
+    assert manifests.predicted(Stage.build(scene, tmp_path)) == ["fails" if scene.verdict == "rejected" else "passes"]

@@ -57,10 +57,11 @@ def test_installs_and_runs_outside_the_checkout(source, repository, tmp_path):
     assert (site / "skillyard/py.typed").exists()
 
 
-def test_every_example_but_one_fails_silently():
+def test_only_the_sound_examples_pass():
     result = api.check(ROOT / "examples")
     faulty = {each.location.path.parent.name for each in result.diagnostics if each.severity is not api.Severity.HINT}
-    assert {skill.folder.name for skill in api.load(ROOT / "examples")[0].skills} - faulty == {"changelog"}
+    skills = [skill for bundle in api.load(ROOT / "examples") for skill in bundle.skills]
+    assert {skill.folder.name for skill in skills} - faulty == {"changelog", "minutes"}
 
 
 def test_the_rules_page_is_current(cli):

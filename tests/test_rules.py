@@ -6,6 +6,8 @@ A case is a skill named `tidy`, or any `files`:
     body    the text after the frontmatter
     text    the whole SKILL.md, in place of those two
     at      the skill's folder (default `tidy`)
+    plugin  fields of a Claude manifest, which makes the tree a plugin named `kit`
+    hook    the command of one Stop hook in that plugin
     files   other files; `modes` sets their permissions
     for     the targets
     finds   "SEVERITY LINE" for each finding of the rule; absent for a clean look-alike
@@ -14,6 +16,7 @@ A case is a skill named `tidy`, or any `files`:
     fixed   text that --fix leaves in the file; `unsafe` is the same for a fix that only --unsafe-fixes applies
 """
 
+import json
 from pathlib import Path
 
 import pytest
@@ -44,6 +47,11 @@ def expanded(value):
 
 def build(write, case):
     files = {name: expanded(content) for name, content in case.get("files", {}).items()}
+    if "hook" in case:
+        hooks = {"Stop": [{"hooks": [{"type": "command", "command": case["hook"]}]}]}
+        files["hooks/hooks.json"] = json.dumps({"hooks": hooks})
+    if case.keys() & {"plugin", "hook"}:
+        files[".claude-plugin/plugin.json"] = json.dumps({"name": "kit", **case.get("plugin", {})})
     if not files or case.keys() & {"front", "body", "text", "at"}:
         folder = case.get("at", "tidy")
         front, body = expanded(case.get("front", GOOD)).rstrip("\n"), expanded(case.get("body", "Tidy it.\n"))

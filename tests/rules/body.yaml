@@ -16,9 +16,9 @@ accidental-command:
   meant: {body: "Status: !`git status`\n"}
   exclamation: {body: "Excel has `#REF!` and `#DIV/0!` errors.\n"}
 variable-not-replaced:
-  no-braces: {body: "Run $CLAUDE_SKILL_DIR/x.py\n", finds: warning 5, says: is not replaced, unsafe: "${CLAUDE_SKILL_DIR}/x.py"}
+  no-braces: {body: "Run $CLAUDE_SKILL_DIR/x.py\n", files: {tidy/x.py: ""}, finds: warning 5, says: is not replaced, unsafe: "${CLAUDE_SKILL_DIR}/x.py"}
   outside-a-plugin: {at: .claude/skills/tidy, body: "${CLAUDE_PLUGIN_ROOT}/x\n", finds: warning 5, says: outside a plugin}
-  right: {body: "Run ${CLAUDE_SKILL_DIR}/x.py $ARGUMENTS\n"}
+  right: {body: "Run ${CLAUDE_SKILL_DIR}/ $ARGUMENTS\n"}
 dead-link:
   with-a-space: {body: "[참고](참고 자료.md)\n", finds: error 5, says: 참고 자료.md}
   look-alikes: {body: "[제목](파일명.md) handlers[name](req.body) [a](my guide.md)\n", files: {tidy/my guide.md: x}}

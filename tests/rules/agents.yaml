@@ -1,0 +1,45 @@
+undescribed-part:
+  project-agent: {files: {.claude/agents/a.md: "---\ndescription: A.\n---\n"}, finds: error 1, says: no `name`}
+  plugin-agent: {plugin: {}, files: {agents/a.md: You review.}, finds: warning 1, says: nothing to choose it by}
+  plugin-command: {plugin: {}, files: {commands/a.md: Go.}, finds: hint 1, says: does not tell the model}
+  project-command: {files: {.claude/commands/a.md: Go., .claude/agents/README.md: Our agents.}}
+invalid-choice:
+  model: {front: "description: T.\nmodel: gpt-5", finds: warning 4, says: not a Claude model}
+  mode: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\npermissionMode: yolo\n---\n"}, finds: warning 4, says: acceptEdits}
+  sound: {front: "description: T.\nmodel: claude-sonnet-4-5[1m]\ncontext: fork"}
+unknown-tool:
+  case: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: [read, Grep]\n---\n"}, finds: warning 4, says: Did you mean `Read`}
+  patterns: {at: .claude/skills/tidy, front: "description: T.\nallowed-tools: Bash(git add:*, x) Task mcp__s__t"}
+agent-field-ignored:
+  allowed-tools: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\nallowed-tools: Read\n---\n"}, finds: error 4, says: every tool}
+  in-a-plugin: {plugin: {}, files: {agents/a.md: &planner "---\nname: a\ndescription: A.\npermissionMode: plan\n---\n"}, finds: warning 4, says: permissionMode}
+  in-a-project: {files: {.claude/agents/a.md: *planner}}
+skill-is-an-agent:
+  persona: {front: "description: T.\ntools: Read", body: You are a reviewer., finds: warning 4, says: agents/NAME.md}
+  korean: {front: "description: T.\nmaxTurns: 3", body: 당신은 코드 리뷰어입니다., finds: warning 4, says: "`maxTurns`"}
+  persona-alone: {body: You are a reviewer.}
+tool-not-granted:
+  agent: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\nSave it with the Write tool.\n"}, finds: warning 6, says: "`Write`"}
+  korean: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\n결과는 SendMessage로 보고한다.\n"}, finds: warning 6, says: "`SendMessage`"}
+  command: {files: {.claude/commands/a.md: "---\nallowed-tools: Read\n---\nUse WebFetch to get it.\n"}, finds: warning 4, says: asks the user}
+  forbidden-or-a-verb: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Agent\n---\nWrite a list. Never use the Edit tool. Use the Task tool.\n"}}
+dead-reference:
+  plugin-root: {plugin: {}, files: {commands/a.md: 'Run `bash "${CLAUDE_PLUGIN_ROOT}/go.sh"`.'}, finds: error 1, says: go.sh}
+  agent: {plugin: {}, files: {commands/a.md: 'Use subagent_type: "kit:clerk".'}, finds: error 1, says: kit:clerk}
+  korean: {body: "`references/rates.md`를 읽는다.\n", finds: error 5, says: rates.md}
+  link-in-a-command: {plugin: {}, files: {commands/a.md: "See [rates](../rates.md)."}, finds: error 1, says: rates.md}
+  lessons: {plugin: {}, files: {commands/a.md: "For example, ${CLAUDE_PLUGIN_ROOT}/a.sh. Use subagent_type: other:clerk.\n"}}
+  users-script: {body: "Run `python scripts/build.py`.\n"}
+instructions-cut:
+  chain: {files: {AGENTS.md: {repeat: ["123456789\n", 3000]}, app/AGENTS.md: {repeat: ["가가가\n", 300]}}, finds: error 277, says: "33,000 bytes"}
+  raised: {files: {AGENTS.md: {repeat: [x, 40000]}, .codex/config.toml: project_doc_max_bytes = 65536}}
+  siblings: {files: {.git/HEAD: "", a/AGENTS.md: {repeat: [x, 20000]}, b/AGENTS.md: {repeat: [x, 20000]}}}
+instructions-not-read:
+  empty-override: {files: {AGENTS.md: x, AGENTS.override.md: ""}, finds: error 1, says: hides AGENTS.md}
+  lower-case: {files: {.git/HEAD: "", claude.md: x}, finds: warning 1, says: Rename it to CLAUDE.md}
+  both: {files: {AGENTS.md: x, CLAUDE.md: y}, finds: hint 1, says: "`@AGENTS.md`"}
+  imported: {files: {AGENTS.md: x, CLAUDE.md: "@AGENTS.md"}}
+dead-import:
+  gone: {files: {CLAUDE.md: "규칙은 @docs/style.md를 따른다."}, finds: error 1, says: docs/style.md}
+  codex: {files: {AGENTS.md: "@style.md", style.md: x}, finds: warning 1, says: not expanded}
+  look-alikes: {files: {CLAUDE.md: "Mail a@b.md, install @scope/pkg, write `@x.md`."}}
