@@ -78,3 +78,20 @@ def test_a_skill_that_cannot_be_read_does_not_pass_a_gate(cli, write):
 @pytest.mark.parametrize("command", ["budget", "graph"])
 def test_nothing_to_measure_is_status_2(command, cli):
     assert cli(command).status == 2
+
+
+def test_imports_rules_and_hook_output_load_at_the_start(cli, write):
+    hook = {"hooks": {"SessionStart": [{"hooks": [{"command": 'cat "$CLAUDE_PROJECT_DIR/.claude/intro.md"'}]}]}}
+    write({"CLAUDE.md": "@docs/a.md", ".claude/settings.json": {"json": hook}})
+    write(dict.fromkeys(("docs/a.md", ".claude/rules/b.md", ".claude/intro.md"), SENTENCE * 100))
+    assert cli("budget", "--format", "json").json["total"]["always"] == pytest.approx(
+        3 * estimate(SENTENCE * 100), abs=9
+    )
+
+
+@pytest.mark.parametrize("command", ["budget", "graph"])
+def test_a_missing_plugin_of_a_marketplace_is_said(command, cli, write):
+    write({".claude-plugin/marketplace.json": '{"plugins": [{"source": "./gone"}]}', "a/SKILL.md": skill("a")})
+    run = cli(command)
+    assert run.status == 1
+    assert "gone is in the marketplace" in run.out

@@ -49,6 +49,7 @@ script-role-unclear:
   named: {body: "There is `scripts/a.py`.", files: {tidy/scripts/a.py: ""}, finds: hint 5, says: whether to run}
   korean: {body: "`scripts/a.py`를 실행한다.", files: {tidy/scripts/a.py: ""}}
 unexplained-constant:
+  odd-argument: {body: x, files: {tidy/scripts/latest.py: "get(a, timeout=30)\nget(b, timeout=47)\n"}, finds: hint 2, says: is 47}
   bare: {body: x, files: {tidy/scripts/a.py: "import os\nTIMEOUT = 47\n"}, finds: hint 2, says: "`TIMEOUT` is 47"}
   explained: {body: x, files: {tidy/scripts/a.py: "# The slowest export takes 40 s.\nTIMEOUT = 47\nRETRIES = 3  # flaky\n"}}
 statement-expires:
@@ -56,6 +57,8 @@ statement-expires:
   korean: {body: "2027년 3월까지는 이전 API를 쓴다.", finds: hint 5, says: will expire}
   history: {body: "The format dates from 2024. Pass `--since 2025-01-01`."}
 acts-unasked:
+  second-verb: {front: "description: Builds and deploys the app.", body: Do not ask for confirmation., finds: hint 3, says: deploys}
+  noun: {front: "description: Drop shadow generator."}
   deploys: {front: "description: Deploys the app to production.", finds: hint 3, says: disable-model-invocation}
   korean: {front: "description: 고객에게 안내 메일을 발송합니다.", finds: hint 3, says: 발송}
   asks-first: {front: "description: Deploys the app.", body: Ask the user to confirm.}

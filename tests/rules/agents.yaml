@@ -19,6 +19,8 @@ skill-is-an-agent:
   korean: {front: "description: T.\nmaxTurns: 3", body: 당신은 코드 리뷰어입니다., finds: warning 4, says: "`maxTurns`"}
   persona-alone: {body: You are a reviewer.}
 tool-not-granted:
+  plain-words: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\nUse Bash to run the tests.\n"}, finds: warning 6, says: "`Bash`"}
+  denials: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\nWebSearch is not available.\nWebSearch는 사용할 수 없다.\n"}}
   agent: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\nSave it with the Write tool.\n"}, finds: warning 6, says: "`Write`"}
   korean: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\ntools: Read\n---\n결과는 SendMessage로 보고한다.\n"}, finds: warning 6, says: "`SendMessage`"}
   command: {files: {.claude/commands/a.md: "---\nallowed-tools: Read\n---\nUse WebFetch to get it.\n"}, finds: warning 4, says: asks the user}
@@ -40,6 +42,14 @@ instructions-not-read:
   both: {files: {AGENTS.md: x, CLAUDE.md: y}, finds: hint 1, says: "`@AGENTS.md`"}
   imported: {files: {AGENTS.md: x, CLAUDE.md: "@AGENTS.md"}}
 dead-import:
+  in-an-import: {files: {CLAUDE.md: "@a.md", a.md: "\n@src/b.ts"}, finds: error 2, says: src/b.ts}
+  in-a-comment: {files: {CLAUDE.md: "<!-- @old.md -->"}}
   gone: {files: {CLAUDE.md: "규칙은 @docs/style.md를 따른다."}, finds: error 1, says: docs/style.md}
   codex: {files: {AGENTS.md: "@style.md", style.md: x}, finds: warning 1, says: not expanded}
   look-alikes: {files: {CLAUDE.md: "Mail a@b.md, install @scope/pkg, write `@x.md`."}}
+unknown-part:
+  skill: {files: {.claude/agents/a.md: "---\nname: a\ndescription: A.\nskills: [nope, other:x]\n---\n"}, finds: warning 4, says: "names `nope`,"}
+  built-in: {at: .claude/skills/tidy, front: "description: T.\ncontext: fork\nagent: Explore"}
+agents-collide:
+  copied: {files: {.claude/agents/a.md: &twin "---\nname: a\ndescription: A.\n---\n", .claude/agents/b.md: *twin}, finds: error 1, says: also named `a`}
+  one: {files: {.claude/agents/b.md: *twin}}

@@ -73,6 +73,7 @@ invalid-frontmatter-hooks:
   flat: {front: "description: T.\nhooks:\n  Stop:\n    - command: x", finds: error 6, says: needs `hooks`}
   sound: {front: "description: T.\nhooks:\n  Stop:\n    - hooks: [{type: command, command: x, timeout: 5}]"}
 invalid-matcher:
+  one-half: {front: "description: T.\nhooks: {PreToolUse: [{matcher: Edit|Wirte, hooks: [{type: command, command: x}]}]}", finds: error 4, says: Write `Write`}
   glob: {files: {.claude/settings.json: '{"hooks": {"PreToolUse": [{"matcher": "*.py", "hooks": [{"type": "command", "command": "x"}]}]}}'}, finds: error 1, says: not a regular expression}
   case: {front: "description: T.\nhooks: {PreToolUse: [{matcher: bash, hooks: [{type: command, command: x}]}]}", finds: error 4, says: Write `Bash`}
   rule: {front: "description: T.\nhooks: {PreToolUse: [{matcher: 'Bash(git push:*)', hooks: [{type: command, command: x}]}]}", finds: error 4, says: permission rule}
@@ -85,15 +86,21 @@ invalid-mcp-server:
     says: leaves it as typed
   root-in-claude-code: {plugin: {}, files: {s.js: "", .mcp.json: '{"s": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/s.js"]}}'}}
 unquoted-root:
+  with-a-default: {hook: "sh ${CLAUDE_PLUGIN_ROOT:-.}/a.sh", files: {a.sh: ""}, finds: error 1, says: quotes, fixed: 'sh \"${CLAUDE_PLUGIN_ROOT:-.}\"/a.sh'}
   bare: {hook: "sh ${CLAUDE_PLUGIN_ROOT}/a.sh", files: {a.sh: ""}, finds: error 1, says: double quotes, fixed: 'sh \"${CLAUDE_PLUGIN_ROOT}\"/a.sh'}
   quoted: {hook: 'ROOT=${CLAUDE_PLUGIN_ROOT} sh "${CLAUDE_PLUGIN_ROOT}/a.sh"', files: {a.sh: ""}}
 missing-program:
+  wrong-variable: {hook: 'bash "${CLAUDE_PLUGIN_DIR}/a.sh"', files: {a.sh: ""}, finds: error 1, says: never set}
+  authors-machine: {hook: bash /Users/me/kit/a.sh, finds: error 1, says: one machine}
+  after-cd: {hook: 'cd "${CLAUDE_PLUGIN_ROOT}" && ./hooks/a.sh', finds: error 1, says: does not exist}
+  output-argument: {hook: 'python3 "${CLAUDE_PLUGIN_ROOT}/a.py" --out "${CLAUDE_PLUGIN_ROOT}/b.js"', files: {a.py: ""}}
   gone: {hook: 'python3 -u "${CLAUDE_PLUGIN_ROOT}/Check.py"', files: {check.py: ""}, finds: error 1, says: "`Check.py` does not exist"}
   relative: {hook: "bash ./hooks/a.sh", files: {hooks/a.sh: ""}, finds: error 1, says: user's project}
   project: {files: {.claude/settings.json: '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": ".claude/hooks/a.sh"}]}]}}'}, finds: error 1, says: a.sh}
   output: {hook: 'date > "${CLAUDE_PLUGIN_ROOT}/last.log"'}
   guarded: {hook: '[ -f "${CLAUDE_PLUGIN_ROOT}/a.sh" ] && sh "${CLAUDE_PLUGIN_ROOT}/a.sh"'}
 not-executable:
+  no-shebang: {hook: '"${CLAUDE_PLUGIN_ROOT}/a.py"', files: {a.py: "print()"}, modes: {a.py: "755"}, finds: error 1, says: "`#!`"}
   hook: {hook: 'cd x && "${CLAUDE_PLUGIN_ROOT}/a.sh"', files: {a.sh: ""}, finds: error 1, says: chmod +x}
   bin: {plugin: {}, files: {bin/tool: "#!/bin/sh\n"}, finds: error 1, says: bin/tool}
   through-a-shell: {hook: 'bash "${CLAUDE_PLUGIN_ROOT}/a.sh"', files: {a.sh: ""}}

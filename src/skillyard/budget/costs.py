@@ -12,6 +12,7 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.parts import Parts, Prompt
 from skillyard.model.cost import Cost, Tokens
 from skillyard.model.document import Document, Span
+from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE, Kind, PartKind
 
 # Its listing is the one that has commands and agents too.
@@ -55,11 +56,12 @@ def costs(parts: Parts) -> Iterator[Cost]:
         others = text_tokens(disk, (path for path in files.get(prompt.path, ()) if path not in paths))
         tokens = Tokens(listed_tokens(parts, prompt), estimate(body.text), others)
         yield Cost(prompt.path, prompt.name, prompt.kind, tokens, line_count(body))
-    for path in {disk.real_path(path): path for path in parts.instructions}.values():
+    for path in {disk.real_path(path): path for path in (*parts.instructions, *parts.imported)}.values():
         text = disk.read(path).text
-        at_start = path.parent in (root, root / ".claude")
+        is_import = path in parts.imported and "paths" not in read_frontmatter(disk.read(path)).fields
+        at_start = is_import or path.parent in (root, root / ".claude")
         tokens = Tokens(always=estimate(text)) if at_start else Tokens(on_demand=estimate(text))
-        yield Cost(path, path.relative_to(root).as_posix(), PartKind.INSTRUCTIONS, tokens, len(text.splitlines()))
+        yield Cost(path, display_path(path, root), PartKind.INSTRUCTIONS, tokens, len(text.splitlines()))
 
 
 def text_tokens(disk: Disk, paths: Iterable[Path]) -> int:

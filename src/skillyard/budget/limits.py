@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from skillyard.budget.costs import body_of, costs, text_tokens
-from skillyard.budget.tokens import first_past
+from skillyard.budget.tokens import estimate, first_past
 from skillyard.clients import resolve_targets
 from skillyard.clients.base import Session
 from skillyard.clients.codex.instructions import chains
 from skillyard.clients.placement import bundle_name, installed, intended_clients
 from skillyard.load.disk import Disk
 from skillyard.load.parts import Parts
-from skillyard.model.cost import Cost, Costs, Limit
+from skillyard.model.cost import Cost, Costs, Limit, Tokens
+from skillyard.model.paths import display_path
 from skillyard.model.tree import Bundle, Kind, PartKind
 
 # The specification's advice.
@@ -31,9 +33,14 @@ class BudgetOptions:
     env: Mapping[str, str] = field(default_factory=dict)
 
 
-def measure(disk: Disk, bundle: Bundle, options: BudgetOptions) -> Costs:
-    parts = Parts(disk, bundle)
-    found = list(costs(parts))
+def measure(parts: Parts, injected: Iterable[Path], options: BudgetOptions) -> Costs:
+    """`injected` are the files that a hook puts into every session."""
+    disk, bundle, found = parts.disk, parts.bundle, list(costs(parts))
+    for path in injected:
+        tokens = Tokens(always=estimate(disk.read(path).text))
+        found.append(
+            Cost(path, display_path(path, bundle.root), PartKind.HOOKS, tokens, len(disk.read(path).line_starts))
+        )
     shared = (bundle.root / name for name in bundle.files if name.startswith(("references/", "templates/")))
     documents = (disk.read(cost.path) for cost in found)
     return Costs(
@@ -43,8 +50,7 @@ def measure(disk: Disk, bundle: Bundle, options: BudgetOptions) -> Costs:
         parts=tuple(found),
         shared=0 if any(skill.folder == bundle.root for skill in bundle.skills) else text_tokens(disk, shared),
         limits=(*_of_the_whole(parts, found, options), *_of_each_skill(disk, found), *_gates(bundle, found, options)),
-        unread=tuple((each.path, each.unread.reason) for each in documents if each.unread)
-        + tuple((each.path, each.unread.reason) for each in bundle.skipped),
+        unread=(*((each.path, each.unread.reason) for each in documents if each.unread), *parts.unread),
     )
 
 

@@ -12,6 +12,9 @@ import click
 from skillyard.budget.limits import BudgetOptions, measure
 from skillyard.cli.options import client_model_option, format_option, path_argument, targets_option, terminal_columns
 from skillyard.clients.placement import find_bundles
+from skillyard.graph.index import Index
+from skillyard.graph.launches import injected
+from skillyard.load.parts import Parts
 from skillyard.report import costs as report
 
 _TOKENS = click.IntRange(min=0)
@@ -31,7 +34,8 @@ _TOKENS = click.IntRange(min=0)
 def command(path: Path, output_format: str, **options: Any) -> None:
     """Estimate the tokens that are always loaded, loaded on activation, and loaded on demand."""
     settings = BudgetOptions(env=os.environ, **options)
-    bundles = [measure(disk, bundle, settings) for disk, bundle in find_bundles(path, instructions=True)]
+    found = (Parts(disk, bundle) for disk, bundle in find_bundles(path, instructions=True))
+    bundles = [measure(parts, injected(Index(parts)), settings) for parts in found]
     click.echo(
         report.render_json(bundles) if output_format == "json" else report.render_text(bundles, terminal_columns())
     )

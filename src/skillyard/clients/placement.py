@@ -23,7 +23,7 @@ def find_bundles(path: str | Path, *, instructions: bool = False) -> Iterator[tu
     for bundle in surveyed:
         parts = Parts(Disk([root]), bundle)
         others = parts.instructions if instructions else (*parts.hooks, *parts.servers)
-        if parts.prompts or others or bundle.skipped:
+        if parts.prompts or others or parts.unread:
             found = True
             yield parts.disk, bundle
     if not found:

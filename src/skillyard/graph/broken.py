@@ -75,3 +75,14 @@ def missing_agents(index: Index, document: Document) -> Iterator[Span]:
                 and document.text[match.end() : match.end() + 1] not in "{<[$*"
             ):
                 yield document.span(*match.span("name"))
+
+
+def missing_skills(index: Index, document: Document) -> Iterator[Span]:
+    """A call of the Skill tool with this plugin's own prefix."""
+    if "Skill(" in document.text and index.bundle.kind is Kind.PLUGIN:
+        names = {prompt.name for prompt in index.parts.prompts}
+        for match in re.finditer(
+            rf"""Skill\((?:skill\W+)?["']({re.escape(index.name)}:([\w:-]+))["']""", document.text
+        ):
+            if match[2] not in names:
+                yield document.span(*match.span(1))

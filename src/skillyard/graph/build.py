@@ -11,7 +11,7 @@ from skillyard.budget.tokens import estimate
 from skillyard.clients.claude_code.agents import TOOL_FEATURES, canonical_tool
 from skillyard.graph import tools
 from skillyard.graph.index import Index
-from skillyard.graph.launches import launch_edges, launched_files, launches, server_edges
+from skillyard.graph.launches import injected, launch_edges, server_edges
 from skillyard.graph.name_edges import Names
 from skillyard.graph.passage import Passage
 from skillyard.graph.path_edges import path_edges
@@ -26,6 +26,9 @@ from skillyard.model.tree import Bundle, PartKind
 _OPENS = (EdgeKind.READS, EdgeKind.RUNS, EdgeKind.DELEGATES, EdgeKind.INVOKES_SKILL)
 _FOLLOWS = re.compile(
     r"\b(?:follow|execute|carry out|according to|as (?:it )?describ)|따[르른라릅]|수행|대로", re.IGNORECASE
+)
+_OPTIONAL = re.compile(
+    r"\b(?:may|optionally|background|if (?:needed|available)|note:|see )|있으면|필요하면", re.IGNORECASE
 )
 _STEP = re.compile(r"^(?:\*\*step|[ \t]*\d+[.)] |#+ .*(?:step|phase|단계)|```[!\w])", re.IGNORECASE | re.MULTILINE)
 _THIN_COMMAND_LINES = 25
@@ -45,13 +48,7 @@ def build_graph(disk: Disk, bundle: Bundle) -> Graph:
     improvised = [
         _evidence(span) for document in prose if str(document.path) in reached for span in names.improvised(document)
     ]
-    unread = [(each.path, each.unread.reason) for each in documents if each.unread]
-    unread += [(each.path, each.unread.reason) for each in bundle.skipped]
-    unread += [
-        (source.file.document.path, "is not valid JSON")
-        for source in (*index.parts.hooks, *index.parts.servers)
-        if source.file.fault
-    ]
+    unread = dict([*index.parts.unread, *((each.path, each.unread.reason) for each in documents if each.unread)])
     return Graph(
         name=index.name,
         kind=bundle.kind,
@@ -64,8 +61,8 @@ def build_graph(disk: Disk, bundle: Bundle) -> Graph:
         improvised=tuple(dict.fromkeys(improvised)),
         unreached=tuple(map(Path, sorted(lost))),
         tools=tuple(_tools(prose)),
-        unread=tuple(unread),
-        always_on=always_on(index.parts) + sum(estimate(disk.read(path).text) for path in _injected(index, edges)),
+        unread=tuple(unread.items()),
+        always_on=always_on(index.parts) + sum(estimate(disk.read(path).text) for path in injected(index)),
     )
 
 
@@ -102,6 +99,8 @@ def _command(
     for edge in own:
         if nodes[edge.target] is PartKind.SKILL and edge.kind in (EdgeKind.READS, EdgeKind.INVOKES_SKILL):
             passage = Passage(line(edge.line))
+            if _OPTIONAL.search(passage.line.text):
+                continue
             if is_thin or _FOLLOWS.search(f"{passage.lead_in} {passage.line.text}"):
                 return Command(prompt.path, prompt.name, Pattern.LOADER, _evidence(passage.span))
     handovers = [edge.line for edge in own if edge.kind is EdgeKind.DELEGATES]
@@ -157,15 +156,3 @@ def find_tool(graphs: Sequence[Graph], name: str) -> Tool:
     name = found[0].name if found else name
     granted, used = (each for tool in found for each in tool.granted), (each for tool in found for each in tool.used)
     return Tool(name, tuple(granted), tuple(used), TOOL_FEATURES.get(name))
-
-
-def _injected(index: Index, edges: Sequence[Edge]) -> set[Path]:
-    """The Markdown that a SessionStart hook reads, and so most likely puts into every session."""
-    started = {
-        Path(path)
-        for each in launches(index.parts)
-        if each.event == "SessionStart"
-        for path in launched_files(index, each)
-    }
-    started |= {edge.target for edge in edges if edge.source in started and edge.kind is EdgeKind.READS}
-    return {path for path in started if path.suffix == ".md"}

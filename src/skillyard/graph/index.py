@@ -35,6 +35,7 @@ class Index:
         self.root, self.name = str(self.bundle.root), bundle_name(self.bundle)
         self.homes: dict[str, str | None] = {f"{self.root}/{name}": None for name in self.bundle.files}
         """Each file, with the folder of the skill that holds it."""
+        self.homes |= dict.fromkeys(map(str, parts.imported))
         for skill in self.bundle.skills:
             folder = str(skill.folder)
             self.homes |= {f"{folder}/{name}": folder for name in (SKILL_FILE, *skill.files)}
@@ -72,6 +73,10 @@ class Index:
         return frozenset({"md", *(name.rpartition(".")[2] for name in self.by_name if "." in name[1:-1])})
 
     @cached_property
+    def spaced_names(self) -> list[str]:
+        return [name for name in self.by_name if " " in name][:50]
+
+    @cached_property
     def bare_scripts(self) -> list[str]:
         """The names of the scripts that have no extension."""
         return [
@@ -94,6 +99,8 @@ class Index:
         typed = _key(unquote(typed).replace("\\", "/"))
         if not (candidates := self.by_name.get(typed.rpartition("/")[2])):
             return None
+        if typed.startswith((".claude-plugin/", ".codex-plugin/")) and source.endswith(".md"):
+            return None  # prose that names a manifest is about the user's plugin
         home = self.homes.get(source)
         if found := next((place for place in self._places(typed, source) if place in self._files), None):
             is_users = typed != SKILL_FILE and _CONVENTIONAL.fullmatch(typed) and not (home and found.startswith(home))

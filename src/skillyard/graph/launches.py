@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillyard.graph.index import Index
+from skillyard.graph.mentions import mentions
 from skillyard.graph.passage import Passage
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.launch import root_variables, words
@@ -73,3 +74,13 @@ def server_edges(index: Index, document: Document) -> Iterator[Edge]:
                     EdgeKind.RUNS if is_call else EdgeKind.MENTIONS,
                     passage.span.line,
                 )
+
+
+def injected(index: Index) -> list[Path]:
+    """The Markdown that a SessionStart hook reads, and so most likely puts into every session."""
+    started = [
+        path for each in launches(index.parts) if each.event == "SessionStart" for path in launched_files(index, each)
+    ]
+    scripts = (index.disk.read(Path(path)) for path in started if index.kind_of(path) is PartKind.SCRIPT)
+    named = [mention.target for script in scripts for mention in mentions(index, script) if not mention.weak]
+    return [Path(path) for path in dict.fromkeys((*started, *named)) if path.endswith(".md")]

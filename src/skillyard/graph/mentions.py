@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 
 from skillyard.graph.index import Index
 from skillyard.model.document import Document, Span
 from skillyard.model.tree import PartKind
 
+MOST_MENTIONS = 2000  # of one sort in one file; a longer list is data, and is not prose to interpret
 _REACH = 240
 # Matched backwards from a path's end, so that text without a file's extension costs nothing.
 _PATH_BACKWARDS = re.compile(
@@ -63,12 +66,14 @@ def _files(index: Index, document: Document) -> Iterator[Mention]:
     for name in index.bare_scripts:
         ends += [match.end() for match in re.finditer(rf"{re.escape(name)}(?![\w./-])", text)] if name in text else []
     resolved: dict[str, str | None] = {}
+    counts: dict[str, Iterator[int]] = defaultdict(count)
     for end in ends:
-        typed = path_before(text, end)
+        spaced = (name for name in index.spaced_names if text.endswith(name, 0, end))
+        typed = path_before(text, end - len(name := next(spaced, ""))) + name
         if typed not in resolved:
             is_word = "." not in typed and "/" not in typed and "-" not in typed
             resolved[typed] = None if is_word else index.file(typed, source)
-        if target := resolved[typed]:
+        if (target := resolved[typed]) and next(counts[target]) < MOST_MENTIONS // 10:
             yield Mention(target, document.span(end - len(typed), end))
 
 

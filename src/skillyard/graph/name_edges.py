@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from skillyard.clients.claude_code.agents import BUILT_IN_AGENTS
 from skillyard.graph.index import Index
+from skillyard.graph.mentions import MOST_MENTIONS
 from skillyard.graph.passage import Passage
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.parts import Prompt
@@ -24,28 +26,33 @@ _NOUNS = {
 }
 _NOUN_AFTER = {kind: re.compile(rf"[`*\"' ]{{1,4}}(?:{noun})", re.IGNORECASE) for kind, noun in _NOUNS.items()}
 _NOUN_BEFORE = {
-    kind: re.compile(rf"(?:{noun})[:*]{{0,3}} ?[`*\"']{{1,2}}$", re.IGNORECASE) for kind, noun in _NOUNS.items()
+    kind: re.compile(rf"(?:{noun})[:*]{{0,3}} ?[`*\"']{{0,2}}$", re.IGNORECASE) for kind, noun in _NOUNS.items()
 }
 _SKILL_CALL = re.compile(r"\bSkill\s*\([^()]*$|\bskill[`\"']?\s*[:=]\s*[`\"']$|\bSkill`? (?:tool|도구)")
 _DELEGATE = re.compile(
     r"\b(?:launch|spawn|dispatch|delegat(?:e|ing)|invok(?:e|ing)|us(?:e|ing)|call|run|start|trigger|ask|have|send|pass"
-    r"|hand(?: \w+)?(?: off| over| to)|kick off|assign|fire)(?:ing)?\b",
+    r"|let|give|hand|kick off|assign|fire)(?:ing)?\b",
     re.IGNORECASE,
 )
+_DELEGATES_TO_A_LIST = re.compile(rf"^[\W\d]*(?:(?:then|now|first|next),? )?{_DELEGATE.pattern}(?<!ing)", re.IGNORECASE)
+_HANDS_TO = re.compile(r"\b(?:delegate|hand)\b[^.]{0,40} to (?:the )?$|@$", re.IGNORECASE)
 _DELEGATE_KO = re.compile(
-    r"^[^.]{0,50}(?:호출|위임|실행|맡[기긴겨깁]|스폰|사용|생성|띄[우운워웁]|시작|넘[기긴겨깁]|요청|소환)"
+    r"^[^.]{0,50}(?:호출|위임|실행|맡[기긴겨깁]|스폰|사용|생성|띄[우운워웁]|시작|넘[기긴겨깁]|요청|소환|불러"
+    r"|부[르른릅]|시[키킨켜킵])|^\S* ?(?:서브 ?)?에이전트(?:로|에게) "
 )
 _INVOKE = re.compile(
-    r"\b(?:invok(?:e|ing)|us(?:e|ing)|load|call|run|execute|activate|apply|follow|trigger|required)\b[^.]{0,50}$",
+    r"\b(?:invok(?:e|ing)|us(?:e|ing)|load|read|call|run|execute|activate|apply|follow|trigger|required)\b[^.]{0,50}$",
     re.IGNORECASE,
 )
-_INVOKE_KO = re.compile(r"^[^.]{0,40}(?:호출|실행|사용|로드|불러|따[르른라릅]|적용|활용|위임)")
+_INVOKE_KO = re.compile(r"^[^.]{0,40}(?:호출|실행|사용|로드|불러|따[르른라릅]|적용|활용|위임|읽)|^\S* ?스킬(?:대)?로 ")
 _IMPROVISES = re.compile(
     r"\b(?:launch|spawn|dispatch|start|use|create) (?:(?:an?|one|two|three|four|five|another|up to|[\d-]+"
     r"|parallel|fresh|new|separate|multiple) )+"
     r"(?:(?:haiku|sonnet|opus|background|general-purpose|explore) (?:sub-?)?|sub-?|(?<=parallel ))agents?\b"
-    r"|\b(?:launch|spawn|dispatch)[\w ]{0,12}`(?:general-purpose|Explore|Plan)`"
-    r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰)[한하해합]|띄[우운워웁])",
+    r"|\b(?:launch|spawn|dispatch) (?:\d+|two|three|four|five|several) agents\b"
+    r"|\b(?:launch|spawn|dispatch|use)[\w ]{0,12}?(?:`(?:general-purpose|Explore|Plan)`|(?:general-purpose"
+    r"|Explore|Plan) (?:sub-?)?agent)"
+    r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰|병렬로? 실행)[한하해합]|띄[우운워웁])",
     re.IGNORECASE,
 )
 
@@ -69,13 +76,14 @@ class Names:
         ]
         word = "|".join([*odd, r"[A-Za-z0-9_][A-Za-z0-9_-]*+"])
         return re.compile(
-            rf"(?<![\w./-])(?P<slash>/)?(?:(?P<plugin>[\w-]++)::?)??(?P<name>{word})(?![/(]|\.[A-Za-z]|::?\w)"
+            rf"(?<![\w./-])(?P<slash>/)?(?:(?<=@)agent-)?(?:(?P<plugin>[\w-]++)::?)??(?P<name>{word})(?![/(]|\.[A-Za-z]|::?\w)"
         )
 
     def edges(self, document: Document) -> Iterator[Edge]:
         yield from self._declared(document)
-        for match in self._pattern.finditer(document.text) if self.named else ():
-            if match["name"] not in self.named or match["plugin"] not in (None, self.index.name):
+        matches = self._pattern.finditer(document.text) if self.named else ()
+        for match in islice(filter(self._known, matches), MOST_MENTIONS):
+            if match["plugin"] not in (None, self.index.name):
                 continue
             passage = Passage(document.span(*match.span()))
             target = self._meant(match, passage)
@@ -110,9 +118,14 @@ class Names:
                     if target := self.named.get(name.removeprefix(f"{self.index.name}:"), {}).get(kind):
                         yield Edge(document.path, target.path, edge, value.span.line)
 
+    def _known(self, match: re.Match[str]) -> str | None:
+        name = match["name"]
+        return name if name in self.named else name.lower() if name.istitle() and name.lower() in self.named else None
+
     def _meant(self, match: re.Match[str], passage: Passage) -> Prompt | None:
         """A command, a skill and an agent may share a name with one another, the plugin, or a common word."""
-        name, kinds = match["name"], self.named[match["name"]]
+        name = self._known(match) or ""
+        kinds = self.named[name]
         if match["slash"]:
             return kinds.get(PartKind.COMMAND) or kinds.get(PartKind.SKILL)
         if "subagent_type" in passage.line_before:
@@ -126,7 +139,10 @@ class Names:
         for kind in _NOUNS:
             if _NOUN_AFTER[kind].match(passage.after) or _NOUN_BEFORE[kind].search(passage.before):
                 return kinds.get(kind) or (next(iter(kinds.values())) if is_marked or is_distinct else None)
-        is_sure = match["plugin"] or is_distinct or (is_marked and PartKind.AGENT in kinds and name != self.index.name)
+        is_pointed_at = is_marked or _HANDS_TO.search(passage.before)
+        is_sure = (
+            match["plugin"] or is_distinct or (is_pointed_at and PartKind.AGENT in kinds and name != self.index.name)
+        )
         return next(iter(kinds.values())) if is_sure else None
 
 
@@ -134,11 +150,14 @@ def _kind(target: Prompt, match: re.Match[str], passage: Passage) -> EdgeKind:
     if passage.is_no_instruction:
         return EdgeKind.MENTIONS
     if target.kind is PartKind.AGENT:
-        is_listed = not passage.before.strip("-*`0123456789. ") and passage.is_introduced_by(_DELEGATE, _DELEGATE_KO)
+        is_listed = not passage.before.strip("-*|`0123456789. ") and passage.is_introduced_by(
+            _DELEGATES_TO_A_LIST, _DELEGATE_KO
+        )
         is_call = "subagent_type" in passage.line_before or passage.says(_DELEGATE, _DELEGATE_KO) or is_listed
         return EdgeKind.DELEGATES if is_call and not passage.is_aside else EdgeKind.MENTIONS
     if _SKILL_CALL.search(passage.before):
         return EdgeKind.INVOKES_SKILL
     # A slash command is something to tell the user about.
-    is_call = target.kind is PartKind.SKILL and not match["slash"] and passage.says(_INVOKE, _INVOKE_KO)
+    is_for_the_model = not match["slash"] or bool(re.fullmatch(r"(?:\d+\. )?(?:Run|Invoke) `?", passage.line_before))
+    is_call = target.kind is PartKind.SKILL and is_for_the_model and passage.says(_INVOKE, _INVOKE_KO)
     return EdgeKind.INVOKES_SKILL if is_call and not passage.is_aside else EdgeKind.MENTIONS

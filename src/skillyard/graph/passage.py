@@ -15,11 +15,14 @@ _SENTENCE_END = re.compile(r"[.!?。](?<!\de\.)(?<![\s\d]\d\.)(?<!^\d\.)(?<!e\.g
 _LIST_ITEM = re.compile(r"\s*(?:[-*+>|]|\d+[.)])\s|\s*[`\[]")
 _HEADING = re.compile(r"#{1,6} (.*)")
 _FORBIDS_BEFORE = re.compile(
-    r"\b(?:never|not|don't|avoid|no need to|instead of|rather than|without|wrong|bad)\b(?! (?:forget|skip|omit"
+    r"\b(?:never|not|don't|avoid|no need to|instead of|rather than|without|wrong|bad)\b(?! (?:[\w ]{1,20} without"
+    r"|reading|first|forget|skip|omit"
     r"|only))[^,:→—]{0,40}$|❌",
     re.IGNORECASE,
 )
-_FORBIDS_AFTER = re.compile(r"[^,→—]{0,24}(?:지 ?(?:않|말|마)|금지|면 안)")
+_FORBIDS_AFTER = re.compile(
+    r"[^,→—]{0,24}(?:지 ?(?:않|말|마)|금지|면 안|수 없|대신|(?:is|are) (?:not |un)(?:available|allowed))"
+)
 _RELATED = re.compile(r"related|see also|further reading|next steps|관련|함께 보", re.IGNORECASE)
 _SAMPLE = re.compile(r"[├└]|^\s*│|\" -> \"|^\s*user: |\bassistant(?::| using)|\[(?:shape|label)=")
 

@@ -41,7 +41,7 @@ _WRITES_KO = re.compile(r"\W*(?:에|으?로|[을를])? ?(?:저장|생성|작성|
 _COMMAND_LINE = re.compile(rf"""(?:^|[\s"'`(/]){INTERPRETER}\s+(?:(?:run|exec|-\S+)\s+)*["']?$""")
 _COMMAND_START = re.compile(r"""(?:^|`|&&|[;|(]|\$ )\s*["']?$""")
 _READS_IN_CODE = re.compile(r"\b(?:cat|open|read\w*|load\w*|cp|copy\w*)\b", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*|REM\b|::)|.*\b(?:echo|print|usage|log)\b", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*|REM\b|::)|.*\b(?:echo|print|usage|log)\b|\s+$", re.IGNORECASE)
 
 
 def path_edges(index: Index, document: Document) -> Iterator[Edge]:

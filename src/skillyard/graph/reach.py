@@ -17,10 +17,11 @@ _PLUGIN_FOLDERS = ("scripts/", "references/", "hooks/", "templates/", "skills/",
 _QUOTED_FORMS = ('"{}"', "'{}'", "`./{}`")
 # What is there for people or for tools, and not for the model.
 _NOT_FOR_THE_MODEL = re.compile(
-    r"(?:^|/)(?:\.|(?:tests?|evals?|docs|node_modules)/|(?:readme|licen[cs]e|notice|changelog|contributing|security|code_of_conduct"
-    r"|third.party|release.notes|disclaimer|[^/]*(?:legal|-ofl\.))[^/]*$|test_[^/]*$|__init__\.py$|(?:package|package-lock|plugin|skill|tsconfig|gemini-extension)\.json$"
-    r"|agents/openai\.yaml$|hooks-\w+\.json$|requirements[^/]*$|pyproject\.toml$|(?:make|docker)file$)|[._-](?:test|spec)\.\w+$|\.(?:lock|png|jpe?g|gif|svg|ico|webp)$",
-    re.IGNORECASE,
+    r"(?:^|/)(?:\.|(?:tests?|evals?|node_modules)/|(?i:readme|licen[cs]e|changelog)[^/]*$|test_[^/]*$|__init__\.py$"
+    r"|[A-Z_-]*(?:NOTICE|CONTRIBUTING|SECURITY|CONDUCT|DISCLAIMER|LEGAL|RELEASE)[A-Z_-]*(?:\.\w+)?$"
+    r"|(?:package|package-lock|plugin|skill|tsconfig|gemini-extension|hooks-\w+)\.json$|agents/openai\.yaml$"
+    r"|requirements[^/]*\.txt$|pyproject\.toml$|(?:Make|Docker)file$)"
+    r"|[._-](?:test|spec)\.[jt]s$|(?:-OFL\.txt|\.(?:lock|png|jpe?g|gif|svg|ico|webp))$"
 )
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillyard.clients.claude_code.agents import TOOLS, canonical_tool, tool_names
 from skillyard.clients.claude_code.body import shell_commands
+from skillyard.graph.mentions import MOST_MENTIONS
 from skillyard.graph.passage import Passage
 from skillyard.load.frontmatter import Field, read_frontmatter
 from skillyard.model.document import Document, Span
@@ -18,7 +20,8 @@ _COMPOUND = sorted(
 _SIMPLE = sorted(TOOLS.difference(_COMPOUND), key=len, reverse=True)
 _TOOL = re.compile(
     rf"(?:{'|'.join(_COMPOUND)})(?![A-Za-z0-9_])|(?:{'|'.join(_SIMPLE)})(?=[`*]{{0,2}} (?:tool|도구|툴)"
-    rf"|\(\{{|\(\w+=|[`*]{{0,2}}으?로 )|mcp__[\w-]+"
+    rf"|\(\{{|\(\w+=|[`*]{{0,2}}(?:으?로 |[를을] 사용))|mcp__[\w-]+"
+    rf"|(?:(?<=[Uu]se )|(?<=[Uu]se `))(?:{'|'.join(_SIMPLE)})(?=`| to | for )"
 )
 _USE = re.compile(
     r"\b(?:use|using|call|invoke|run|via|with|through|try|then)\b[^.]{0,40}$|^\W*(?:\d+\W+)?$", re.IGNORECASE
@@ -37,7 +40,7 @@ def granted(field: Field) -> set[str]:
 
 def uses(document: Document) -> Iterator[tuple[str, Span]]:
     start = read_frontmatter(document).body_start
-    for match in _TOOL.finditer(document.text, start):
+    for match in islice(_TOOL.finditer(document.text, start), MOST_MENTIONS):
         if not re.match(r"[\w.]", document.text[max(match.start() - 1, 0) : match.start()], re.ASCII):
             passage = Passage(document.span(*match.span()))
             if passage.says(_USE, _USE_KO) and not passage.is_no_instruction:

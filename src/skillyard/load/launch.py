@@ -11,11 +11,12 @@ from pathlib import Path
 from skillyard.load.values import Value
 
 INTERPRETER = r"(?:python[\d.]*|py|node|deno|bun|tsx|ts-node|(?:ba|z|da)?sh|pwsh|powershell|ruby|perl|php|source|uv)"
+_LONGEST_COMMAND = 20_000
 _WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;&|<>()"'\\])++|[;&|(\n]++|[<>]++""")
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\(.)""")
 _ROOTED = re.compile(r"\$(?:\{(\w+)\}|(\w+))(/.*)")
-_PREFIX = re.compile(r"\w+=.*|exec|env|command|nohup|then|else|do|if|!|\{")
-_INTERPRETER = re.compile(rf"(?:.*/)?{INTERPRETER}|\.")
+_PREFIX = re.compile(r"\w+=.*|npx|exec|env|command|nohup|then|else|do|if|!|\{")
+_INTERPRETER = re.compile(rf"(?:.*/)?(?:{INTERPRETER}|cat)|\.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class Word:
 def words(handler: Value, *, shell: bool) -> Iterator[Word]:
     """The words of `command` and `args`. No shell reads a server's command, or a hook's that has `args`."""
     command, arguments = handler["command"].text or "", [each.text or "" for each in handler["args"].each()]
+    command = command[:_LONGEST_COMMAND]
     through_shell = shell and not handler["args"].exists
     expects_program, expects_script = True, False
     for typed in _WORD.findall(command) if through_shell else [command, *arguments]:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from skillyard.load.disk import Disk, is_within
 from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.instructions import imported_by
 from skillyard.load.json_file import read_json
-from skillyard.load.plugin import declared_paths
+from skillyard.load.plugin import declared_paths, local_entries
 from skillyard.load.values import Value
 from skillyard.model.tree import INSTRUCTION_FILES, SKILL_FILE, Bundle, JsonFile, Kind, ManifestFormat, PartKind
 
@@ -93,6 +94,27 @@ class Parts:
     def instructions(self) -> list[Path]:
         names = self.bundle.files if self.bundle.kind is Kind.PROJECT else ()
         return [self.bundle.root / name for name in names if name.rpartition("/")[2] in INSTRUCTION_FILES]
+
+    @cached_property
+    def imported(self) -> list[Path]:
+        """What comes with the instruction files: their imports, and Claude Code's rules."""
+        rules = [
+            self.bundle.root / name
+            for name in self.bundle.files
+            if name.startswith(".claude/rules/") and name.endswith(".md")
+        ]
+        return [path for path in (*imported_by(self.disk, self.instructions), *rules) if path not in self.instructions]
+
+    @property
+    def unread(self) -> list[tuple[Path, str]]:
+        """What keeps a picture of the bundle from being whole, each with the reason."""
+        bundle = self.bundle
+        files = [file for plugin in bundle.plugins if not bundle.partial for file in plugin.manifests.values()]
+        files += [*(file for _, file in bundle.marketplaces), *(source.file for source in (*self.hooks, *self.servers))]
+        found = [(file.document.path, "is not valid JSON") for file in files if not file.is_parsed]
+        sources = (folder for _, file in bundle.marketplaces for folder, _ in local_entries(file, bundle.root))
+        found += [(folder, "is in the marketplace, and is no folder") for folder in sources if not folder.is_dir()]
+        return [*dict(found).items(), *((each.path, each.unread.reason) for each in bundle.skipped)]
 
     def declared(self, key: str) -> list[Path]:
         """The places that Claude Code's manifest and entries name under `key`."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from pathlib import Path
 
 from skillyard.clients import KNOWN_KEYS
 from skillyard.clients.claude_code import agents
 from skillyard.clients.claude_code.validator import FAILS_VALIDATION
 from skillyard.graph import tools
 from skillyard.lint.rule import Problem, rule
-from skillyard.lint.subjects import PromptSubject, SkillSubject
+from skillyard.lint.subjects import BundleSubject, PromptSubject, SkillSubject
 from skillyard.lint.wording import code, excerpt, listed
 from skillyard.load.values import Value
 from skillyard.model.diagnostic import Effect, Severity
@@ -168,3 +169,35 @@ def tool_not_granted(file: PromptSubject) -> Iterator[Problem]:
         effects = [Effect(client.id, effect, harmful=False) for client in readers]
         message = f"The text uses {listed(map(code, missing))}, which `{key}` does not grant"
         yield Problem(message, next(iter(missing.values())), f"Add it to `{key}`, or change the text.", effects)
+
+
+@rule("unknown-part", Severity.WARNING, PromptSubject)
+def unknown_part(file: PromptSubject) -> Iterator[Problem]:
+    """An agent's `skills`, or a skill's `agent`, names something that its plugin or project does not have.
+
+    It works only for users who happen to have one of that name. A name with another plugin's prefix is passed over.
+    """
+    parts, bundle = file.owner.parts, file.owner.bundle
+    for key, prompts in (("skills", parts.skills), ("agent", parts.agents)):
+        if key in file.fields and file.readers(key) and bundle.kind is not Kind.BARE and not bundle.partial:
+            known = {*agents.BUILT_IN_AGENTS, *(prompt.name for prompt in (*prompts, *parts.commands))}
+            names = (
+                name.removeprefix(f"{file.owner.index.name}:") for name in agents.tool_names(file.fields[key].node)
+            )
+            if absent := [code(name) for name in names if name not in known and ":" not in name]:
+                message = f"`{key}` names {listed(absent)}, which this {bundle.kind} does not have"
+                yield Problem(message, file.fields[key].span, "Add it, or correct the name.")
+
+
+@rule("agents-collide", Severity.ERROR, BundleSubject)
+def agents_collide(owner: BundleSubject) -> Iterator[Problem]:
+    """Two agents in one folder have the same `name`.
+
+    Claude Code lists only one of them. This happens when a copied agent keeps its frontmatter.
+    """
+    effects = [Effect(client.id, "lists only one") for client in owner.targets if client.keys_of(PartKind.AGENT)]
+    first: dict[tuple[Path, str], Path] = {}
+    for agent in owner.parts.agents if effects else ():
+        if (other := first.setdefault((agent.path.parent, agent.name), agent.path)) != agent.path:
+            message = f"{owner.relative(other)} is also named {code(agent.name)}"
+            yield Problem(message, owner.start_of(agent.path), "Rename one of them.", effects)

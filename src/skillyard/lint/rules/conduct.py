@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillyard.clients.base import Lock
+from skillyard.graph.mentions import MOST_MENTIONS
 from skillyard.graph.passage import Passage
 from skillyard.lint.rule import Problem, rule
-from skillyard.lint.subjects import LOCK_KEY, BundleSubject, SkillSubject
+from skillyard.lint.subjects import LOCK_KEY, BundleSubject, PromptSubject, SkillSubject
 from skillyard.lint.wording import also_on, excerpt
 from skillyard.load.markdown import read_markdown
 from skillyard.model.diagnostic import Effect, Severity
@@ -18,38 +20,48 @@ from skillyard.model.tree import PartKind
 _YEAR = re.compile(r"20[2-9]\d")
 _MONTH = r"(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?|Q[1-4] |early |mid-|late )"
 _EXPIRES_BEFORE = re.compile(
-    rf"(?:\b(?:as of|until|current(?:ly)? (?:year|date) is|it is (?:now|currently)|will be [\w ]{{1,20}} (?:in|on"
-    rf"|by)|if [\w' ]{{1,30}} (?:before|after))"
+    r"(?:\b(?:as of|until|(?:valid|supported|available) through|current(?:ly)? (?:year|date) is|it is (?:now|currently)"
+    r"|(?:will be \w+|shuts? down|expires|ends) (?:in|on|by)|(?:if|use) [\w' ]{1,30} (?:before|after))"
     rf"|^\W*(?:before|after)) {_MONTH}?$|(?:현재|올해|지금)[는은]? ?$",
     re.IGNORECASE,
 )
+_IS_PAST = re.compile(r"\b(?:was|were|had|ha(?:s|ve) been)\b|[었았였했]다", re.IGNORECASE)
 _EXPIRES_AFTER = re.compile(
-    r"(?:년|[-.]\d\d)(?:[-. ]+\d\d?[월일]?){0,2} ?(?:까지[는만]|현재|이전에는|이후에는|부터는|기준 (?:최신|현재))"
+    r"(?:년|[-.]\d\d)(?:[-. ]+\d\d?[월일]?){0,2}(?: ?(?:까지|현재|이전에는|이후에는|부터는|기준)|[^.\n]{0,20}예정)"
 )
 _ACTS = re.compile(
-    r"^(?:\w+ly )?(?:deploys?|publish(?:es)?|sends?|deletes?|purges?|destroys?|drops?|pays?|transfers?|posts?"
-    r"|releases? (?:a|the)|ships?|removes? (?:old|stale|all))\b(?![,/-]| and\b| or\b)"
-    r"|^[^.]*(?:배포|발송|전송|삭제|송금|결제|게시)(?:합니다|한다|해 ?줍니다|하는 스킬)",
+    r"(?:^|\. |\band |\bskill )(?:\w+ly )?(?:(?:deploy|publish|send|delete|purge|destroy|pay)e?s?\b(?![,/-]"
+    r"| and\b| or\b)"
+    r"|(?:drops|transfers?|posts?|releases?|ships?|removes?) (?:an?|the|all|old|stale|to|money"
+    r"|funds)\b)(?![^.]*\b(?:words"
+    r"|lines|text|comments)\b)"
+    r"|(?:배포|발송|전송|송금|결제|게시|(?:파일|데이터|계정|브랜치|메일)[를을] 삭제)(?:합니다|한다|해 ?줍니다"
+    r"|하는 스킬)"
+    r"|(?:메일|메시지|문자|알림)[를을] 보(?:냅니다|낸다)",
     re.IGNORECASE,
 )
 _ASKS_FIRST = re.compile(
-    r"confirm|approv|ask (?:the user )?(?:before|first)|consent|dry.run|확인을 받|확인 후|승인|동의|확인받",
+    r"(?<!not ask for )(?<!without )(?<!no )(?:confirm|approv)|ask (?:the user )?(?:before|first)|consent|dry.run"
+    r"|확인을 받|확인 후|승인|동의|확인받",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"^#{1,4} [^\n]*", re.MULTILINE)
-_STEP = re.compile(r"^\d+[.)] ", re.MULTILINE)
+_HEADING = re.compile(r"^#{1,4} (?!Step \d|\d+단계)[^\n]*", re.MULTILINE)
+_STEP = re.compile(r"^(?:\d+[.)] |(?:#+ |\W{0,4})(?:Step \d|\d+단계))", re.MULTILINE)
+_IS_NO_PROCEDURE = re.compile(r"principle|rule|guideline|convention|style|원칙|규칙|스타일", re.IGNORECASE)
 _LONG_PROCEDURE = 7
 _ENFORCEABLE = re.compile(
-    r"\b(?:always|must) (?:run|execute)\b[^.\n]{0,80}\b(?:before|after)\b"
-    r"|\b(?:before|after) [^.\n]{0,40}, (?:always|you must) run\b"
-    r"|\b(?:never|do not ever|must not) (?:force.push|push|commit|run `|use `\w+ |(?:edit|modify|touch|delete"
-    r"|read)\b[^.\n]{0,30}[`./])"
+    r"\b(?:always|must)\** (?:run|execute|format|lint)\b[^.\n]{0,80}\b(?:before|after)\b"
+    r"|\b(?:before|after) [^.\n]{0,40}, (?:always|you must) run\b|\balways\** use `?(?:pnpm|yarn|npm|bun|uv)\b"
+    r"|\b(?:never|do not ever|must not)\** (?:force.push|push(?! back)|commit|run [`a-z]|use `\w+ "
+    r"|(?:edit|modify|touch|delete|read)\b[^.\n]{0,30}[`./])"
     r"|(?:전에|후에?)는? (?:항상|반드시)[^.\n]{0,60}실행|(?:항상|반드시)[^.\n]{0,40}(?:전에|후에)[^.\n]{0,40}실행"
     r"|절대[^.\n]{0,50}(?:푸시|push|커밋|commit|수정|삭제|실행)[^.\n]{0,10}(?:마|말|않|금지)",
     re.IGNORECASE,
 )
 _NEEDS_NETWORK = re.compile(
-    r"\b(?:(?:pip3?|uv pip|npm|pnpm|apt(?:-get)?|brew|cargo|gem) (?:install|add)|uvx|npx|git clone|(?:curl|wget) [^\n]{0,80}https?://(?!localhost|127\.))"
+    r"\b(?:(?:pip3?|uv|npm|pnpm|yarn|apt(?:-get)?|brew|cargo|gem) (?:install|add|i )|uvx|npx|git clone"
+    r"|Web(?:Fetch|Search)"
+    r"|(?:curl|wget) [^\n]{0,80}https?://(?!localhost|127\.))"
     r"|\b(?:requests|httpx)\.(?:get|post)\(|\burlopen\(|\bfetch\([\"'`]https?:"
 )
 
@@ -68,19 +80,23 @@ def statement_expires(skill: SkillSubject) -> Iterator[Problem]:
     "As of March 2026" or "2026년 현재" goes stale without a sign, and the model does not reliably know today's date.
     """
     document, text, spans = skill.document, skill.document.text, []
-    for year in _YEAR.finditer(text, skill.frontmatter.body_start):
+    for year in islice(_YEAR.finditer(text, skill.frontmatter.body_start), MOST_MENTIONS):
         before = text[max(year.start() - 70, 0) : year.start()].rpartition("\n")[2]
         if _EXPIRES_BEFORE.search(before) or _EXPIRES_AFTER.match(text, year.end()):
             passage = Passage(document.span(*year.span()))
-            spans += [passage.span] * (passage.code is None and before.count('"') % 2 == 0)
+            spans += [passage.span] * (
+                passage.code is None
+                and before.count('"') % 2 == 0
+                and not _IS_PAST.search(passage.before + passage.after)
+            )
     if spans:
         remedy = "Describe the current way, or say how to look it up."
         yield Problem(f"This statement will expire{also_on(spans[1:])}", spans[0], remedy)
 
 
-@rule("acts-unasked", Severity.HINT, SkillSubject)
-def acts_unasked(skill: SkillSubject) -> Iterator[Problem]:
-    """The skill deploys, sends or deletes, and the model may start it without being asked.
+@rule("acts-unasked", Severity.HINT, PromptSubject)
+def acts_unasked(skill: PromptSubject) -> Iterator[Problem]:
+    """A skill or a command deploys, sends or deletes, and the model may start it without being asked.
 
     It has no lock, and its text never has the model ask first.
     """
@@ -92,12 +108,13 @@ def acts_unasked(skill: SkillSubject) -> Iterator[Problem]:
     text = (skill.frontmatter.text("description") or "").strip()
     if (
         open_in
+        and skill.kind is not PartKind.AGENT
         and not skill.wants_lock
         and (match := _ACTS.search(text))
         and not _ASKS_FIRST.search(skill.document.text)
     ):
         effects = [Effect(client.id, "lets the model start it", harmful=False) for client in open_in]
-        message = f"The skill acts on the world ({excerpt(match[0], 30, from_end=True)}), and has no lock"
+        message = f"The {skill.kind} acts on the world ({excerpt(match[0], 30, from_end=True)}), and has no lock"
         yield Problem(
             message, skill.fields["description"].key_span, f"Add `{LOCK_KEY}: true`, or have it ask first.", effects
         )
@@ -136,7 +153,9 @@ def procedure_in_instructions(owner: BundleSubject) -> Iterator[Problem]:
         headings = _prose(document, _HEADING)
         starts = [document.line_at(0), *headings]
         for heading, end in zip(starts, [*(each.start for each in headings), len(document.text)], strict=True):
-            if (steps := len(_STEP.findall(document.text, heading.start, end))) >= _LONG_PROCEDURE:
+            if (
+                steps := len(_STEP.findall(document.text, heading.start, end))
+            ) >= _LONG_PROCEDURE and not _IS_NO_PROCEDURE.search(heading.text):
                 yield Problem(
                     f"This procedure of {steps} steps is loaded in every session", heading, "Make it a skill."
                 )
@@ -150,7 +169,7 @@ def rule_for_a_hook(owner: BundleSubject) -> Iterator[Problem]:
     """
     for document in _instructions(owner):
         if spans := _prose(document, _ENFORCEABLE):
-            message = f"A hook could enforce this{also_on(spans[1:])}"
+            message = f"A hook could enforce this{also_on(span for span in spans if span.line > spans[0].line)}"
             yield Problem(
                 message, spans[0], "Add a PreToolUse or Stop hook, or a deny rule, and keep the sentence as its reason."
             )

@@ -16,9 +16,9 @@ from skillyard.model.document import Span
 TRIGGER = re.compile(
     r"\b(?:when(?:ever)?|trigger\w*|activat\w+|invoked?|if (?:the user|you|asked)|use (?:\w+ ){0,3}?(?:for|to|if"
     r"|before|after|during|on|at|as|with)"
-    r"|used (?:for|to)|(?:ideal|useful|perfect|best|designed) for|(?:before|after|while) \w+ing"
+    r"|applies to|used (?:for|to)|(?:ideal|useful|perfect|best|designed) for|(?:before|after|while) \w+ing"
     r"|(?:asks?|asked|requests?) (?:to|for|about|like)|for (?:requests|users|questions))\b"
-    r"|때|경우|[하으되보물]면|요청|트리거|질문|[에서] 사용|용도|시 사용",
+    r"|때|경우|[하으되보물]면|요청|트리거|질문|[에서] 사용|용도|시 사용|[전후]에 ",
     re.IGNORECASE,
 )
 _ONLY_WHEN = re.compile(
@@ -27,8 +27,8 @@ _ONLY_WHEN = re.compile(
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(
-    r"(?:^|[.!?] )(?:I (?:can|will|help|am)|I'll|I'm|We (?:can|will|help)|Let me)\b|(?:^|\. )(?:제가|저는|나는) "
-    r"|도와 ?드(?:립니다|릴게요|려요)|드릴게요"
+    r"(?:^|[.!?] )(?:I [a-z]+|I'll|I'm|We (?:can|will|help)|Let me)\b|(?:^|\. )(?:제가|저는|나는) "
+    r"|(?:도와|해) ?드(?:립니다|려요)|드릴게요"
 )
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^\n]*?'(?!\w)|“[^”]*”")
 _EMPTY_WORDS = terms(
@@ -36,7 +36,7 @@ _EMPTY_WORDS = terms(
     "many things stuff "
     "tasks files data documents code tools utilities useful assists needed needs anything everything related "
     "도와줍니다 도와준다 도움 여러 가지 다양한 각종 작업을 작업 처리합니다 처리한다 관련 문서를 문서 파일을 "
-    "데이터를 유용한 도구 필요할 수행합니다"
+    "데이터를 유용한 도구 필요할 수행합니다 일을 도와주는 스킬입니다"
 )
 _VAGUE_NAME = re.compile(
     r"(?:(?:my|new|the|general|common)-)?(?:helpers?|utils?|utilit(?:y|ies)|tools?|misc|stuff|common|general|main|skill|assistant|files|data|documents|도우미|도구|유틸|기타)(?:-?\d+)?"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from skillyard.clients.claude_code.agents import TOOLS
 from skillyard.clients.claude_code.schemas import TOOL_EVENTS
@@ -20,6 +21,7 @@ from skillyard.load.values import Value
 from skillyard.model.diagnostic import Effect, Severity
 
 _TOOLS_BY_LOWER_CASE = {name.lower(): name for name in TOOLS}
+_CAPITALISED = frozenset({"Startup", "Resume", "Clear", "Compact", "Manual", "Auto"})
 
 
 @rule("invalid-hooks", Severity.ERROR, BundleSubject)
@@ -66,7 +68,7 @@ def invalid_matcher(owner: BundleSubject) -> Iterator[Problem]:
 
 
 def _matcher_fault(matcher: str, *, on_tools: bool) -> tuple[str, str] | None:
-    if on_tools and (call := re.fullmatch(r"(\w+)\(.*[ :/].*\)", matcher)) and call[1] in TOOLS:
+    if on_tools and (call := re.fullmatch(r"(\w+)\([^|()]*[^|()?]\)", matcher)) and call[1] in TOOLS:
         return "is a permission rule, not a tool's name", f"Match `{call[1]}`, and put the rule in the hook's `if`."
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -76,9 +78,17 @@ def _matcher_fault(matcher: str, *, on_tools: bool) -> tuple[str, str] | None:
             f"is not a regular expression: {getattr(error, 'msg', 'too complex')}",
             "Write, for instance, `Edit|Write` or `mcp__.*`.",
         )
-    words = matcher.split("|")
-    if on_tools and TOOLS.isdisjoint(words) and (meant := _TOOLS_BY_LOWER_CASE.get(words[0].lower())):
-        return "differs in case from the tool's name", f"Write `{meant}`."
+    names = [name.strip("^$() ") for name in re.split("[|,]", matcher)]
+    if not on_tools:
+        return (
+            ("differs in case from the event's words", "Write it in lower case.") if names[0] in _CAPITALISED else None
+        )
+    for name in (name for name in names if name not in TOOLS and not name.startswith("mcp__")):
+        close = get_close_matches(name.lower()[:64], _TOOLS_BY_LOWER_CASE, n=1, cutoff=0.75)
+        if close and re.fullmatch(r"\w+", name) and not any(name in tool for tool in TOOLS):
+            return f"has {code(name)}, which is no tool", f"Write `{_TOOLS_BY_LOWER_CASE[close[0]]}`."
+    if re.fullmatch(r"\w+(?: \w+)+|(?:\.\*)?\\\.\w+\$?|Shell", matcher):
+        return "is held against a tool's name, and fits none", "Name tools, as in `Edit|Write`."
     return None
 
 

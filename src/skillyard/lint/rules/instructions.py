@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Iterator
+from itertools import islice
 
 from skillyard.clients.base import Client
 from skillyard.clients.codex.instructions import chains
@@ -12,23 +11,16 @@ from skillyard.lint.rule import Problem, rule
 from skillyard.lint.rules.files import unread_remedy
 from skillyard.lint.subjects import BundleSubject
 from skillyard.lint.wording import code, listed
+from skillyard.load.instructions import imports
 from skillyard.load.links import exists
-from skillyard.load.markdown import read_markdown
 from skillyard.load.project import MISSPELT_INSTRUCTIONS
 from skillyard.model.diagnostic import Effect, Severity
-from skillyard.model.document import Document, Span
 
-_IMPORT = re.compile(r"(?<!\S)@((?:\.{1,2}/)*\.?[\w-]+(?:/[\w.-]+)*\.(?:md|txt|json|ya?ml|toml))(?![A-Za-z0-9/])")
+_MOST_IMPORTS = 100
 
 
 def _readers(owner: BundleSubject, name: str) -> list[Client]:
     return [client for client in owner.targets if name in client.project_files]
-
-
-def _imports(document: Document) -> Iterator[Span]:
-    for match in _IMPORT.finditer(document.text):
-        if not read_markdown(document).code_at(match.start()):
-            yield document.span(*match.span(1))
 
 
 @rule("instructions-cut", Severity.ERROR, BundleSubject)
@@ -92,10 +84,11 @@ def dead_import(owner: BundleSubject) -> Iterator[Problem]:
     Claude Code passes over a file that does not exist; the path starts from the file that names it. Codex expands no
     `@file` at all, which is a warning.
     """
-    for path in {owner.disk.real_path(path): path for path in owner.parts.instructions}.values():
-        document, readers = owner.disk.read(path), _readers(owner, path.name)
-        for span in _imports(document) if "@" in document.text and readers else ():
-            if not exists(owner.disk, os.path.normpath(path.parent / span.text), str(path.parent)):
+    files = {owner.disk.real_path(path): path for path in (*owner.parts.imported, *owner.parts.instructions)}
+    for path in (path for path in files.values() if path.suffix == ".md"):
+        readers = _readers(owner, path.name if path in owner.parts.instructions else "CLAUDE.md")
+        for span, target in islice(imports(owner.disk.read(path)), _MOST_IMPORTS) if readers else ():
+            if not exists(owner.disk, str(target), str(path.parent)):
                 yield Problem(f"{code(span.text)} does not exist", span, "Correct the path, or remove the line.")
             elif effects := [Effect(c.id, "leaves it as typed", harmful=False) for c in readers if not c.expands_body]:
                 remedy = "Say in words that the file is to be read, or paste its text."

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from skillyard.graph.broken import missing_agents, missing_files
+from skillyard.graph.broken import missing_agents, missing_files, missing_skills
 from skillyard.lint.rule import Problem, rule
 from skillyard.lint.subjects import PromptSubject, SkillSubject
 from skillyard.lint.wording import also_on, code, listed
@@ -162,13 +162,13 @@ def dead_reference(file: PromptSubject) -> Iterator[Problem]:
     """The text sends the model to a file or an agent that does not exist.
 
     Only forms that leave no doubt count: a path after `${CLAUDE_PLUGIN_ROOT}` or `${CLAUDE_SKILL_DIR}`, a skill's own
-    script after an interpreter, "read `references/...`", a `subagent_type` with the plugin's own prefix, and a link
-    in a command or an agent that starts with `../`. Examples are passed over.
+    script after an interpreter, "read `references/...`", an agent or a skill with the plugin's own prefix, and a
+    link in a command or an agent that starts with `../`. Examples are passed over.
     """
     index, document = file.owner.index, file.document
     if not file.is_text or file.owner.bundle.partial:
         return
-    spans = [*missing_files(index, document), *missing_agents(index, document)]
+    spans = [*missing_files(index, document), *missing_agents(index, document), *missing_skills(index, document)]
     for link in read_markdown(document).links if file.kind is not PartKind.SKILL and "](../" in document.text else ():
         path = local_path(link.target, {}) if link.target.startswith("../") else None
         if path and not exists(

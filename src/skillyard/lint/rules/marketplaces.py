@@ -49,11 +49,11 @@ def missing_plugin(owner: BundleSubject) -> Iterator[Problem]:
     The marketplace validates and can be added. Installing that plugin fails.
     """
     for entry, folder, clients in _local_plugins(owner):
-        if not exists(owner.disk, str(folder), str(owner.bundle.root)):
+        if not exists(owner.disk, str(folder), str(owner.bundle.root)) or not folder.is_dir():
             effects = [Effect(client.id, "cannot install it") for client in clients]
             remedy = "Correct the path, which starts from the marketplace's root, or remove the entry."
             yield Problem(
-                f"The source {code(owner.relative(folder))} does not exist", place(entry["source"]), remedy, effects
+                f"The source {code(owner.relative(folder))} is no folder", place(entry["source"]), remedy, effects
             )
 
 

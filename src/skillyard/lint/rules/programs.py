@@ -11,14 +11,23 @@ from skillyard.graph.launches import Launch
 from skillyard.lint.rule import Problem, rule
 from skillyard.lint.subjects import BundleSubject
 from skillyard.lint.wording import code
+from skillyard.load.disk import normalized
 from skillyard.load.launch import Word, root_variables, words
 from skillyard.load.links import exists
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import BOM, Span
 from skillyard.model.tree import Kind
 
-_ROOT = re.compile(r"\$\{?(CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|PLUGIN_ROOT)\b\}?")
+_ROOT = re.compile(r"\$(?P<brace>\{)?(?:CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|PLUGIN_ROOT)\b(?(brace)[^}]*\})")
+_CANNOT_WORK = {
+    r"\$\{?(?!CLAUDE_PLUGIN_(?:ROOT|DATA)\b)(?:CLAUDE_)?PLUGIN_(?:DIR|PATH"
+    r"|HOME)\b.*": "starts with a variable that is never set",
+    r"\$\{?\w+\}?\\.*": "has backslashes, which only Windows takes for `/`",
+    r"/(?:Users|home)/[^/]+/.*|[A-Z]:[/\\].*": "is a path on one machine",
+    r"(?:\./)?(?:hooks|scripts|bin)/[\w./-]+": "is looked for in the user's project",
+}
 _IS_GUARDED = re.compile(r"\[\[? +!? *-[efx] |\btest +-[efx] ")
+_GOES_TO_ROOT = re.compile(r'cd "?\$\{?CLAUDE_PLUGIN_ROOT\}?"?\s*(?:&&|;)')
 _UNSET = re.compile(r"\$\{?((?:CLAUDE_)?TOOL_(?:NAME|INPUT|OUTPUT|RESULT)\w*|CLAUDE_FILE_PATHS?)\b")
 
 
@@ -31,11 +40,14 @@ def _started(owner: BundleSubject) -> Iterator[tuple[Launch, Word, Path, list[Ef
     root, in_plugin = owner.bundle.root, owner.bundle.kind is not Kind.PROJECT
     for launch, clients in owner.launches if owner.bundle.kind is not Kind.BARE else ():
         effects = [Effect(client.id, f"cannot start the {'hook' if launch.event else 'server'}") for client in clients]
+        command = launch.handler["command"].text or ""
+        # A project's hook starts in the project, and a plugin's is at home only after a `cd`.
+        is_at_root = launch.event and (_GOES_TO_ROOT.match(command) if in_plugin else "cd " not in command)
         for word in words(launch.handler, shell=launch.event is not None):
             path = word.path(root_variables(root, in_plugin=in_plugin))
-            if not path and not in_plugin and launch.event and re.fullmatch(r"(?:\./)?\.claude/[^$*]+", word.text):
-                path = root / word.text
-            if path and (word.is_program or word.is_script or path.suffix in (".py", ".sh", ".js")):
+            if not path and is_at_root and re.fullmatch(r"(?!.*(?:node_modules|venv)/)[\w.-]+(?:/[\w.-]+)+", word.text):
+                path = normalized(root / word.text)
+            if path and (word.is_program or word.is_script):
                 yield launch, word, path, effects
 
 
@@ -52,7 +64,7 @@ def unquoted_root(owner: BundleSubject) -> Iterator[Problem]:
             continue
         span, command = _command_span(launch), launch.handler["command"].data
         # Without any quote in the command, every use of the variable is a bare one.
-        is_simple = span.text.startswith('"') and not re.search(r"""["']""", command)
+        is_simple = span.text.startswith('"') and not re.search(r"""["'`]|<<|\$\(|\{[^}]*\$""", command)
         fix = Fix((span.replace(_ROOT.sub(r'\\"\g<0>\\"', span.text)),), safe=True) if is_simple else None
         harmful = owner.bundle.kind is not Kind.PROJECT
         effects = [Effect(client.id, "cannot start the hook from a path with a space") for client in clients]
@@ -69,43 +81,36 @@ def missing_program(owner: BundleSubject) -> Iterator[Problem]:
     A relative path in a plugin starts from the user's project, not from the plugin. A server's `command` is one
     program, and no shell splits it into arguments.
     """
-    root = owner.bundle.root
     for launch, _, path, effects in _started(owner):
-        if not exists(owner.disk, str(path), str(root)) and not _IS_GUARDED.search(
-            launch.handler["command"].text or ""
-        ):
-            yield Problem(
-                f"{code(owner.relative(path))} does not exist",
-                _command_span(launch),
-                "Add the file, or correct the path.",
-                effects,
-            )
+        is_guarded = _IS_GUARDED.search(launch.handler["command"].text or "")
+        if not is_guarded and not exists(owner.disk, str(path), str(owner.bundle.root)):
+            message = f"{code(owner.relative(path))} does not exist"
+            yield Problem(message, _command_span(launch), "Add the file, or correct the path.", effects)
     for launch, clients in owner.launches:
-        command = launch.handler["command"].text or ""
+        command, span = launch.handler["command"].text or "", _command_span(launch)
         effects = [Effect(client.id, "cannot start it") for client in clients]
         if not launch.event and re.match(r"[\w.-]+ +\S", command):
-            yield Problem(
-                f"{code(command)} is taken for one program's name",
-                _command_span(launch),
-                "Move the arguments into `args`.",
-                effects,
-            )
-        effects = [each for each, client in zip(effects, clients, strict=True) if client.expands_body]
-        for word in (
-            words(launch.handler, shell=bool(launch.event)) if owner.bundle.kind is Kind.PLUGIN and effects else ()
-        ):
-            is_own = (word.is_script or "/" in word.text) and word.text.removeprefix("./") in owner.parts.files
-            if is_own and (word.is_program or word.is_script) and not re.search(r"\bcd ", command):
-                remedy = f'Write "${{CLAUDE_PLUGIN_ROOT}}/{word.text.removeprefix("./")}".'
-                yield Problem(
-                    f"{code(word.text)} is looked for in the user's project", _command_span(launch), remedy, effects
-                )
+            message = f"{code(command)} is taken for one program's name"
+            yield Problem(message, span, "Move the arguments into `args`.", effects)
+        elif owner.bundle.kind is Kind.PLUGIN and any(client.expands_body for client in clients):
+            for word in words(launch.handler, shell=bool(launch.event)):
+                if (word.is_program or word.is_script) and (fault := _path_fault(owner, word, command)):
+                    yield Problem(f"{code(word.text)} {fault}", span, 'Write "${CLAUDE_PLUGIN_ROOT}/PATH".', effects)
+
+
+def _path_fault(owner: BundleSubject, word: Word, command: str) -> str | None:
+    typed = word.typed.replace('"', "").strip("'")
+    if re.search(r"\bcd ", command) or _IS_GUARDED.search(command):
+        return None
+    if typed.removeprefix("./") in owner.parts.files and (word.is_script or "/" in typed):
+        return "is looked for in the user's project"
+    return next((fault for pattern, fault in _CANNOT_WORK.items() if re.fullmatch(pattern, typed)), None)
 
 
 def _scripts(owner: BundleSubject) -> dict[Path, tuple[bool, list[Effect]]]:
     """Each script that something starts, and whether it is started directly."""
     found: dict[Path, tuple[bool, list[Effect]]] = {
-        path: (True, []) for path in owner.parts.programs if not path.suffix or path.suffix == ".sh"
+        path: (True, []) for path in owner.parts.programs if path.suffix in ("", ".sh") and not path.name.isupper()
     }
     for _, word, path, effects in _started(owner):
         found[path] = word.is_program or found.get(path, (False,))[0], effects
@@ -116,7 +121,8 @@ def _scripts(owner: BundleSubject) -> dict[Path, tuple[bool, list[Effect]]]:
 def not_executable(owner: BundleSubject) -> Iterator[Problem]:
     """A script is started directly, or lies in `bin/`, and has no execute bit.
 
-    The shell gives status 126. A script that is passed to `bash` or `python3` needs no such bit.
+    The shell gives status 126. Without a `#!` line, it takes a Python or JavaScript file for shell. A script that is
+    passed to `bash` or `python3` needs neither.
     """
     for path, (directly, effects) in _scripts(owner).items():
         if directly and os.name == "posix" and not path.stat().st_mode & 0o111:
@@ -127,6 +133,13 @@ def not_executable(owner: BundleSubject) -> Iterator[Problem]:
                 remedy,
                 effects,
             )
+        elif (
+            directly
+            and path.suffix in (".py", ".js", ".mjs")
+            and owner.disk.read(path).text.lstrip(BOM)[:2] not in ("#!", "")
+        ):
+            message = f"{code(owner.relative(path))} is run directly, and has no `#!` line"
+            yield Problem(message, owner.start_of(path), "Add one, or start it through its interpreter.", effects)
 
 
 @rule("script-line-ends", Severity.ERROR, BundleSubject)

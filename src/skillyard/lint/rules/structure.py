@@ -33,10 +33,10 @@ _ANY_ROLE = re.compile(
     r"\b(?:run|execut|us(?:e|ing)|call|cop(?:y|ied)|import|sources|returns|handled|via|or `)|실행|사용", re.IGNORECASE
 )
 _CONSTANT = re.compile(
-    r"^[ \t]*+(?:(?:export|const|let|readonly) )*+(\w*(?:TIMEOUT|RETRY|RETRIES|ATTEMPTS"
-    r"|BACKOFF)\w*+) *+(?:: *\w+ *)?= *+([\d_.]++)[ \t;]*+\r?$",
-    re.MULTILINE,
+    r"\b(\w{0,30}(?:timeout|retry|retries|attempts|backoff)\w{0,30}+) *+(?:: *\w+ *)?= *+([\d_.]++)[ \t;,)]*+\r?$",
+    re.MULTILINE | re.IGNORECASE,
 )
+_ROUND_NUMBER = re.compile(r"[0-3]|\d*[05](?:\.0)?")
 
 
 def _own(skill: SkillSubject, document: Document) -> str:
@@ -156,14 +156,22 @@ def unexplained_constant(skill: SkillSubject) -> Iterator[Problem]:
     A model that meets a failure cannot tell whether the number may be changed.
     """
     paths = (
-        f"{skill.skill.folder}/{name}" for name in skill.skill.files if not name.endswith(".md") and "test" not in name
+        f"{skill.skill.folder}/{name}"
+        for name in skill.skill.files
+        if not name.endswith(".md") and not re.search(r"\btests?[/_.]", name)
     )
     for path in (path for path in paths if skill.owner.index.kind_of(path) is PartKind.SCRIPT):
         document = skill.owner.disk.read(Path(path))
         for match in (
-            _CONSTANT.finditer(document.text) if re.search(b"TIMEOUT|RETR|ATTEMPTS|BACKOFF", document.data) else ()
+            _CONSTANT.finditer(document.text)
+            if re.search(b"timeout|retr[yi]|attempts|backoff", document.data.lower())
+            else ()
         ):
-            if not re.match(r"\s*(?:#(?!!)|//|/?\*)", document.line_at(max(match.start() - 1, 0)).text):
+            line = document.line_at(match.start())
+            # `timeout=30` in a call is a habit. A named constant or an odd number is a decision.
+            is_habit = "(" in line.text or line.text.rstrip().endswith(",")
+            is_explained = re.match(r"\s*(?:#(?!!)|//|/?\*)", document.line_at(max(line.start - 1, 0)).text)
+            if not is_explained and match[2] != "0" and not (is_habit and _ROUND_NUMBER.fullmatch(match[2])):
                 yield Problem(
                     f"Nothing says why `{match[1]}` is {match[2]}",
                     document.span(*match.span(1)),
