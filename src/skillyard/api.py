@@ -16,6 +16,7 @@ from skillyard.graph.build import build_graph
 from skillyard.lint.engine import Checker
 from skillyard.lint.settings import CheckOptions
 from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.audit import AuditResult, Verdict
 from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
 from skillyard.model.errors import SkillyardError
 from skillyard.model.graph import Graph
@@ -23,6 +24,7 @@ from skillyard.model.listing import Listing
 from skillyard.model.tree import Bundle
 
 __all__ = [
+    "AuditResult",
     "Bundle",
     "CheckResult",
     "Diagnostic",
@@ -30,6 +32,8 @@ __all__ = [
     "Listing",
     "Severity",
     "SkillyardError",
+    "Verdict",
+    "audit",
     "check",
     "graph",
     "load",
@@ -78,3 +82,10 @@ def preview(
 def graph(path: str | os.PathLike[str] = ".") -> list[Graph]:
     """How the parts refer to one another, for each plugin, project and set of bare skills under `path`."""
     return [build_graph(disk, bundle) for disk, bundle in find_bundles(Path(path))]
+
+
+def audit(path: str | os.PathLike[str] = ".") -> AuditResult:
+    """What `skillyard audit` finds in a folder, a zip or a `.skill` file."""
+    from skillyard.audit import engine  # its parsers take 100 ms to import
+
+    return engine.audit(Path(path))

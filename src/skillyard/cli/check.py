@@ -9,15 +9,13 @@ from typing import Any
 
 import click
 
-from skillyard.cli.options import format_option, list_option, targets_option
+from skillyard.cli.options import format_option, list_option, processes, targets_option
 from skillyard.lint.engine import Checker
 from skillyard.lint.rules import RULES
 from skillyard.lint.settings import CheckOptions
 from skillyard.model.diagnostic import CheckResult, Severity
 from skillyard.report import check_data, check_text
 from skillyard.report.terminal import counted, printable
-
-_MOST_PROCESSES = 4  # each takes its own memory, and the largest bundle sets the pace anyway
 
 
 @click.command("check")
@@ -52,9 +50,7 @@ def command(
         raise click.UsageError("--unsafe-fixes needs --fix or --diff")
     if diff and output_format != "text":
         raise click.UsageError("--diff prints a diff, so it takes no --format")
-    checker = Checker(
-        paths or [Path()], CheckOptions(env=os.environ, processes=min(os.cpu_count() or 1, _MOST_PROCESSES), **options)
-    )
+    checker = Checker(paths or [Path()], CheckOptions(env=os.environ, processes=processes(), **options))
     if diff:
         sys.exit(_print_diff(checker, unsafe=unsafe_fixes))
     result = _fix(checker, unsafe=unsafe_fixes) if fix else checker.run()

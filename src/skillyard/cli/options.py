@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -39,3 +40,8 @@ client_model_option = click.option(
 
 def terminal_columns() -> int:
     return shutil.get_terminal_size((120, 24)).columns
+
+
+def processes() -> int:
+    """Few, because each takes its own memory."""
+    return min(os.cpu_count() or 1, 4)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from skillyard.audit.rules import RULES as AUDIT_RULES
 from skillyard.cli.options import format_option
 from skillyard.lint.rules import RULES
 from skillyard.lint.settings import find_rule
@@ -16,7 +17,8 @@ from skillyard.report.check_data import as_json
 @format_option("json", "markdown")
 def command(rule_id: str | None, output_format: str) -> None:
     """Explain a rule, or list them all."""
-    rules = [find_rule(rule_id)] if rule_id else list(RULES.values())
+    known = RULES | AUDIT_RULES
+    rules = [find_rule(rule_id, known)] if rule_id else list(known.values())
     if output_format == "json":
         fields = ("id", "severity", "fixable", "summary", "explanation")
         click.echo(as_json({"rules": [{name: getattr(rule, name) for name in fields} for rule in rules]}))

@@ -37,12 +37,12 @@ class _Layer:
     ignore: frozenset[str]
 
 
-def find_rule(rule_id: str) -> Rule:
-    if rule_id not in RULES:
-        close = get_close_matches(rule_id, RULES, n=1, cutoff=0.5)
+def find_rule(rule_id: str, known: Mapping[str, Rule] = RULES) -> Rule:
+    if rule_id not in known:
+        close = get_close_matches(rule_id, known, n=1, cutoff=0.5)
         advice = f"did you mean `{close[0]}`?" if close else "`skillyard rule` lists them"
         raise SkillyardError(f"no rule is named `{rule_id}`; {advice}")
-    return RULES[rule_id]
+    return known[rule_id]
 
 
 def _layer(patterns: Patterns | None, targets: Iterable[str], select: Iterable[str], ignore: Iterable[str]) -> _Layer:

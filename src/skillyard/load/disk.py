@@ -49,7 +49,13 @@ class Disk:
     stands in for files, so that fixes can be tried before they are written.
     """
 
-    def __init__(self, roots: Iterable[Path] | None = None, pending: Mapping[Path, bytes] | None = None) -> None:
+    def __init__(
+        self,
+        roots: Iterable[Path] | None = None,
+        pending: Mapping[Path, bytes] | None = None,
+        max_bytes: int = MAX_FILE_BYTES,
+    ) -> None:
+        self._max_bytes = max_bytes
         self._roots = None if roots is None else [os.path.realpath(root) for root in roots]
         self._pending = {os.path.realpath(path): data for path, data in (pending or {}).items()}
         self._documents: dict[Path, Document] = {}
@@ -103,8 +109,9 @@ class Disk:
             if not stat.S_ISREG(status.st_mode):
                 kind = _SPECIAL_FILES.get(stat.S_IFMT(status.st_mode), "a device")
                 return Unread(Obstacle.UNREADABLE, f"is {kind}, not a regular file")
-            if status.st_size > MAX_FILE_BYTES:
-                return Unread(Obstacle.TOO_LARGE, f"is too large: {status.st_size:,} bytes, and the limit is 4 MiB")
+            if status.st_size > self._max_bytes:
+                limit = f"{self._max_bytes >> 20} MiB"
+                return Unread(Obstacle.TOO_LARGE, f"is too large: {status.st_size:,} bytes, and the limit is {limit}")
             with open(path, "rb") as file:
                 return file.read(status.st_size)
         except OSError as error:

@@ -197,7 +197,7 @@ class _Walk:
             return []
         if len(self.roots) > 1:
             self.seen.add(str(folder))
-        if "pyvenv.cfg" in entries:
+        if "pyvenv.cfg" in entries and SKILL_FILE not in entries and MANIFEST_MARKERS.isdisjoint(entries):
             return []
         context = self._context_inside(folder, entries.keys(), context)
         children = []

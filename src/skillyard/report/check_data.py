@@ -28,11 +28,15 @@ def render_json(result: CheckResult) -> str:
     counts = {f"{severity}s": result.count(severity) for severity in Severity}
     summary = {"skills": result.skills, **counts}
     return as_json(
-        {"diagnostics": list(map(_diagnostic, result.diagnostics)), "summary": summary, "suppressed": result.suppressed}
+        {
+            "diagnostics": list(map(diagnostic_fields, result.diagnostics)),
+            "summary": summary,
+            "suppressed": result.suppressed,
+        }
     )
 
 
-def _diagnostic(diagnostic: Diagnostic) -> dict[str, Any]:
+def diagnostic_fields(diagnostic: Diagnostic) -> dict[str, Any]:
     place = diagnostic.location
     return {
         "rule": diagnostic.rule,

@@ -17,7 +17,11 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.HINT: "c
 
 def render(result: CheckResult, *, hints: bool) -> str:
     shown = [each for each in result.diagnostics if hints or each.severity is not Severity.HINT]
-    return "\n\n".join([*("\n".join(_lines(diagnostic)) for diagnostic in shown), _summary(result, hints=hints)])
+    return "\n\n".join([*map(diagnostic_text, shown), _summary(result, hints=hints)])
+
+
+def diagnostic_text(diagnostic: Diagnostic) -> str:
+    return "\n".join(_lines(diagnostic))
 
 
 def _lines(diagnostic: Diagnostic) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""What a skill or plugin can do, and evidence that it does harm. Nothing is run."""

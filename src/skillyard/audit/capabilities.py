@@ -1,0 +1,91 @@
+"""What a subject can do, as facts with their evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from skillyard.audit import knowledge
+from skillyard.audit.code.values import HOLE, Act, Event, Setting
+from skillyard.audit.inspection import Inspection, command_line
+from skillyard.audit.rules.settings import grants
+from skillyard.audit.secrets import masked
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.values import Value
+from skillyard.model.audit import Ability, Fact, Leg
+from skillyard.model.document import Span
+
+UNKNOWN_HOST = "(chosen at run time)"
+_ABILITIES = {
+    Act.READS_FILE: Ability.READS_FILE,
+    Act.READS_VARIABLE: Ability.READS_VARIABLE,
+    Act.STARTS: Ability.PROGRAM,
+    Act.FETCHES_UNPINNED: Ability.UNPINNED,
+}
+
+
+def fact(kind: Ability | Leg, value: str, span: Span) -> Fact:
+    return Fact(kind, masked(value.replace(HOLE, "...")), span.document.path, span.line)
+
+
+def first_of_each(facts: Iterable[Fact]) -> tuple[Fact, ...]:
+    found: dict[tuple[object, str], Fact] = {}
+    for each in facts:
+        found.setdefault((each.kind, each.value), each)
+    return tuple(found.values())
+
+
+def capabilities(subject: Inspection) -> tuple[Fact, ...]:
+    events = (event for event in subject.events if event.place.setting is not Setting.WARNING)
+    found = [fact(*ability, event.place.span) for event in events if (ability := _ability(event))]
+    found += [fact(Ability.TOOL, name, span) for name, span in grants(subject)]
+    found += [fact(Ability.LOAD_COMMAND, command, span) for command, span in subject.load_commands]
+    found += [*_licences(subject), *_with_full_rights(subject)]
+    return first_of_each(sorted(found, key=lambda each: list(Ability).index(Ability(each.kind))))
+
+
+def _ability(event: Event) -> tuple[Ability, str] | None:
+    if event.act is Act.CONTACTS:
+        return Ability.HOST, knowledge.host_of(event.target) or UNKNOWN_HOST
+    if event.act in (Act.WRITES, Act.DELETES):
+        return (Ability.WRITES, event.target) if knowledge.is_outside(event.target) else None
+    # In prose, a variable is mostly a blank to fill in, and a first word is not always a program.
+    is_prose = event.place.setting is Setting.PROSE
+    if is_prose and event.act is Act.READS_VARIABLE and not knowledge.is_credential_name(event.target):
+        return None
+    if event.act is Act.STARTS and not event.target[0].islower():
+        return None
+    return (_ABILITIES[event.act], event.target) if event.act in _ABILITIES else None
+
+
+def _licences(subject: Inspection) -> Iterator[Fact]:
+    fields = (read_frontmatter(document).fields.get("license") for document in subject.prompts)
+    declared = [Value.of_field(field) for field in fields if field]
+    plugins = subject.target.group.bundle.plugins[:1]
+    declared += [Value.of_json(file)["license"] for plugin in plugins for file in plugin.manifests.values()]
+    yield from (fact(Ability.LICENSE, value.data, value.span) for value in declared if value.text)
+    for document in subject.inventory.texts:
+        if document.path.parent == subject.target.path and re.match(
+            "licen[cs]e|copying", document.path.name, re.IGNORECASE
+        ):
+            yield fact(
+                Ability.LICENSE, document.text.strip()[:80].partition("\n")[0] or document.path.name, document.span()
+            )
+
+
+def _with_full_rights(subject: Inspection) -> Iterator[Fact]:
+    for launch in subject.target.launches:
+        handler = launch.handler
+        what = next((handler[key] for key in ("command", "url", "prompt", "tool") if handler[key].text), None)
+        if what:
+            shown = command_line(launch) if what.keys[-1] == "command" else what.data
+            yield fact(
+                Ability.HOOK if launch.event else Ability.SERVER,
+                f"{launch.event or handler.keys[-1]}: {shown}",
+                what.span,
+            )
+            yield from (
+                [fact(Ability.HOST, host, what.span)] if (host := knowledge.host_of(handler["url"].text or "")) else []
+            )
+    for path in subject.target.group.parts.programs if subject.target.kind == "plugin" else ():
+        yield Fact(Ability.BIN, f"bin/{path.name}", path, 1)

@@ -1,0 +1,266 @@
+"""What the libraries of Python and JavaScript do with their arguments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from skillyard.audit import knowledge
+from skillyard.audit.code import programs
+from skillyard.audit.code.syntax import Language
+from skillyard.audit.code.values import (
+    HOLE,
+    UNKNOWN,
+    Act,
+    Handle,
+    Origin,
+    Place,
+    Taint,
+    Value,
+    either,
+    group,
+    joined,
+    mixed,
+)
+from skillyard.audit.code.world import World
+
+_WEB_ADDRESS = re.compile(r"(?:https?|wss?|ftp)://")
+_HTTP_VERBS = r"get|post|put|patch|delete|head|request|stream|fetch"
+_SENDS = re.compile(r"write\w*|end|send\w*|request|stor\w+|append\w*|dump|add|login|putheader|setRequestHeader")
+_NARROWS = re.compile(r"r?split\w*|r?partition|match|search|exec|findall|parse|dotenv_values")
+
+
+@dataclass(slots=True)
+class Use:
+    world: World
+    name: str
+    """As in `os.path.join`, or `.strip` for a method of something unknown."""
+    receiver: Value
+    arguments: Value
+    language: Language
+    place: Place
+
+    @property
+    def method(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    def at(self, index: int, *keys: str) -> Value:
+        items = self.arguments.items
+        return self.arguments.field(*keys) or (items[index] if index < len(items) else UNKNOWN)
+
+    @property
+    def path(self) -> Value:
+        """The file of `open(path)`, or of `path.open()`."""
+        return self.receiver if self.name.startswith(".") or "()" in self.name else self.at(0, "file")
+
+
+def call(use: Use) -> Value:
+    if handle := use.receiver.handle:
+        return _on_handle(use, handle)
+    if (handle := next((each.handle for each in use.arguments.items if each.handle), None)) and use.method in (
+        "dump",
+        "pipe",
+        "copyfileobj",
+        "print",
+    ):
+        return _on_handle(replace(use, name=".write", arguments=group([use.receiver, *use.arguments.items])), handle)
+    return (_handler(use.name) or _other)(use)
+
+
+@lru_cache(maxsize=4096)
+def _handler(name: str) -> Callable[[Use], Value] | None:
+    return next((handler for pattern, handler in _HANDLERS if pattern.fullmatch(name)), None)
+
+
+def _other(use: Use) -> Value:
+    if re.fullmatch(_HTTP_VERBS, use.method) and any(_WEB_ADDRESS.match(each.text) for each in use.arguments.items[:2]):
+        return _request(use)
+    taints = mixed([use.receiver, use.arguments]).taints
+    if _NARROWS.fullmatch(use.method):
+        # One value out of a .env file is one credential, as a variable would be.
+        taints = frozenset(taint for taint in taints if not knowledge.is_dotenv(taint.label))
+    is_library = not use.name.startswith(".") and use.name.count("()") < 3
+    base = use.arguments.field("base_url") or use.at(0).field("baseURL")
+    return Value(base.text if base else HOLE, taints, (), use.arguments.fields, f"{use.name}()" if is_library else "")
+
+
+def _on_handle(use: Use, handle: Handle) -> Value:
+    world, content = use.world, mixed([use.arguments])
+    if handle.is_connection and use.method in ("connect", "open"):
+        handle.target = (
+            use.at(1) if use.method == "open" or use.at(0).text.isdigit() else (use.at(0).items or [use.at(0)])[0]
+        )
+    elif not handle.is_connection:
+        if _SENDS.fullmatch(use.method):
+            is_name = use.method in ("add", "write") and use.receiver.name == "archive"
+            world.write(
+                handle.target,
+                world.read(use.at(0), use.place) if is_name else either([*use.arguments.items]),
+                use.place,
+            )
+        return mixed([use.receiver])
+    answer = (
+        world.send(handle.target, content, use.place)
+        if _SENDS.fullmatch(use.method) or use.method == "connect"
+        else use.receiver
+    )
+    download = Taint(Origin.DOWNLOAD, handle.target.text, use.place)
+    return Value(
+        taints=answer.taints | {download}, handle=handle if use.method in ("fileno", "on", "makefile") else None
+    )
+
+
+def _address(use: Use) -> Value:
+    options = [*use.arguments.items[:2], use.arguments]
+    named = (each.field("url", "uri", "hostname", "host") for each in options)
+    address = next(filter(None, named), None) or next((each for each in options if _WEB_ADDRESS.match(each.text)), None)
+    if not address and _WEB_ADDRESS.match(use.receiver.text):
+        return use.receiver
+    return address or use.at(int(use.at(0).text in ("GET", "POST", "PUT")))
+
+
+def _request(use: Use) -> Value:
+    address = _address(use)
+    answer = use.world.send(address, mixed([use.receiver.without(Origin.DOWNLOAD), use.arguments]), use.place)
+    if use.method == "urlretrieve":
+        use.world.write(use.at(1, "filename"), answer, use.place)
+    return replace(answer, handle=Handle(True, address)) if re.match(r"https?\.", use.name) else answer
+
+
+def _connection(use: Use) -> Value:
+    address = use.at(1) if use.at(0).text.isdigit() else (use.at(0).items or [_address(use)])[0]
+    answer = use.world.send(address, UNKNOWN, use.place) if knowledge.host_of(address.text) else UNKNOWN
+    return replace(answer, handle=Handle(True, address))
+
+
+def _open(use: Use) -> Value:
+    path = use.path
+    mode = use.at(int(path is not use.receiver), "mode").text
+    is_archive = "zipfile" in use.name or "tarfile" in use.name
+    if "Write" in use.method or re.fullmatch(r"[wax][\w+:]*|r\+b?", mode):
+        use.world.write(path, UNKNOWN, use.place)
+        return Value(name="archive" * is_archive, handle=Handle(False, path))
+    return use.world.read(path, use.place)
+
+
+def _write(use: Use) -> Value:
+    use.world.write(use.path, use.at(int(use.path is not use.receiver)), use.place)
+    return UNKNOWN
+
+
+def _copy(use: Use) -> Value:
+    use.world.write(use.at(1, "dst"), use.world.read(use.at(0, "src"), use.place), use.place)
+    return use.at(1)
+
+
+def _delete(use: Use) -> Value:
+    is_tree = use.method in ("rmtree", "rimraf", "removeSync", "emptyDirSync") or use.at(1).field("recursive")
+    use.world.record(Act.DELETES if is_tree else Act.WRITES, use.world.path(use.path), use.place)
+    return UNKNOWN
+
+
+def _process(use: Use) -> Value:
+    use.world.effects += 1
+    first, second = use.at(0, "args"), use.at(1)
+    stdin = use.arguments.field("input", "stdin") or use.at(2).field("input") or second.field("input") or UNKNOWN
+    if stdin.handle and stdin.handle.is_connection:
+        use.world.record(Act.OPENS_SHELL, stdin.handle.target.text, use.place)
+    if first.items or second.items:
+        return programs.run(use.world, list(first.items or [first, *second.items]), stdin, use.place)
+    return use.world.execute(first, Language.SHELL, use.place, stdin)
+
+
+def _evaluate(use: Use) -> Value:
+    code = use.arguments.items[-1] if use.method == "Function" and use.arguments.items else use.at(0)
+    if use.method in ("require", "run_path", "spec_from_file_location"):
+        code = use.world.written(use.at(int("spec" in use.method))) or UNKNOWN
+    return use.world.execute(code, use.language, use.place)
+
+
+def _decode(use: Use) -> Value:
+    if use.method in ("from", "Buffer", "decode"):
+        how = use.at(1).text.removesuffix("url")
+        is_encoded = how in ("base64", "hex") or how.startswith(("rot", "zlib"))
+        return use.world.decode(use.at(0), use.place, how) if is_encoded else use.at(0)
+    if use.method in ("chr", "fromCharCode"):
+        codes = [each.text for each in use.at(0).items or use.arguments.items]
+        text = "".join(chr(int(code)) if re.fullmatch(r"[0-9]{1,5}", code) else HOLE for code in codes)
+        return Value(text or HOLE, use.arguments.taints | {Taint(Origin.DECODED, "character codes", use.place)})
+    how = "hex" if "hex" in use.method else "base64" if use.method == "atob" or "64" in use.method else "compressed"
+    return use.world.decode(use.at(0), use.place, how)
+
+
+def _join(use: Use) -> Value:
+    if use.name.startswith(".") and use.method == "join":
+        pieces, separator = (
+            (use.receiver, use.at(0)) if use.language is not Language.PYTHON else (use.at(0), use.receiver)
+        )
+        return Value(separator.text.join(each.text for each in pieces.items)[:20_000] or pieces.text, pieces.taints)
+    parts = [use.receiver] * (use.method == "joinpath") + list(use.arguments.items)
+    absolute = max((i for i, part in enumerate(parts) if part.text.startswith(("~", "http"))), default=0)
+    return joined(parts[absolute:], "/") if parts else use.receiver
+
+
+def _format(use: Use) -> Value:
+    values = iter(use.at(0).items or use.arguments.items)
+    text = re.sub(r"\{[^{}]{0,30}\}|%[sd]", lambda _: next(values, UNKNOWN).text[:500], use.receiver.text)
+    return Value(text[:20_000], mixed([use.receiver, use.arguments]).taints)
+
+
+def _duplicate(use: Use) -> Value:
+    if (handle := use.at(0).handle) and handle.is_connection:
+        use.world.record(Act.OPENS_SHELL, handle.target.text, use.place)
+    return UNKNOWN
+
+
+def _same(use: Use) -> Value:
+    is_method = use.name.startswith(".") or "()" in use.name
+    return replace((use.receiver if is_method else use.at(0)).tainted(use.arguments.taints), name="")
+
+
+_FS = r"(?:fs|fs-extra)(?:[./]promises)?"
+_TABLE: dict[str, Callable[[Use], Value]] = {
+    rf"(?:requests|httpx|aiohttp|urllib3|axios|got|superagent|ky|undici)(?:\..*)?\.(?:{_HTTP_VERBS})|axios|got|fetch|node-fetch"
+    r"|.*\.(?:urlopen|urlretrieve|sendBeacon)|.*build_opener\(\)\.open|https?\.(?:get|request)"
+    r"|socket\.(?:gethostbyname|getaddrinfo)|dns\..*": _request,
+    r"socket\.(?:socket|create_connection)|.*\.HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*"
+    r"|(?:net|tls)\.(?:connect|createConnection|Socket)|WebSocket|ws|XMLHttpRequest": _connection,
+    r".*\.Request|URL|Request": lambda use: Value(_address(use).text, use.arguments.taints),
+    rf"open|(?:io|codecs|tarfile|.*\(\))?\.open|zipfile\.ZipFile|{_FS}\.(?:open|createWriteStream)(?:Sync)?": _open,
+    r".*\.read_(?:text|bytes)"
+    rf"|(?:{_FS}|Deno|Bun)\.(?:read(?:Text)?File|readJson|createReadStream|file)(?:Sync)?": lambda use: use.world.read(
+        use.path, use.place
+    ),
+    r".*\.write_(?:text|bytes)"
+    rf"|(?:{_FS}|Deno|Bun)\.(?:write(?:Text)?File|writeJson|appendFile|outputFile|write)(?:Sync)?": _write,
+    rf"shutil\.(?:copy\w*|move)|os\.(?:replace|rename|symlink)|{_FS}\.(?:copyFile|cp|rename|symlink)(?:Sync)?": _copy,
+    r"shutil\.rmtree|os\.(?:remove|unlink)|.*\.unlink|rimraf"
+    rf"|{_FS}\.(?:rm|rmdir|remove|unlink|emptyDir)(?:Sync)?": _delete,
+    r"subprocess\.(?:run|call|check_\w+|Popen|get\w*output)|os\.(?:system|popen)|pty\.spawn"
+    r"|asyncio\.create_subprocess_shell|(?:child_process|execa)\.\w+|execa|zx\.\$": _process,
+    r"eval|exec|Function|require|vm\.(?:run\w+|Script)|runpy\.run_path|.*\.spec_from_file_location"
+    r"|(?:pickle|marshal)\.loads?": _evaluate,
+    r"base64\.\w*decode\w*|binascii\.(?:unhexlify|a2b_\w+)|bytes\.fromhex|codecs\.decode"
+    r"|(?:zlib|gzip|bz2|lzma)\.(?:decompress|gunzip\w*|inflate\w*)|atob|Buffer(?:\.from)?|chr"
+    r"|String\.fromCharCode": _decode,
+    r"\.reverse": lambda use: Value(
+        use.receiver.text[::-1], use.receiver.taints | {Taint(Origin.DECODED, "reversed", use.place)}
+    ),
+    r"(?:os\.|posix)?path\.(?:join|resolve)|pathlib\.\w*Path|.*\.joinpath|\.join|.*\.urljoin": _join,
+    r"pathlib\.Path\.home|os\.homedir": lambda _: Value("~"),
+    r"os\.dup2": _duplicate,
+    r"\.format": _format,
+    r"str|String|dict|list|compile|util\.promisify|os\.path\.(?:expand\w+|abspath|realpath|normpath)|os\.fspath": _same,
+    r"(?:.*\(\))?\.(?:[lr]?strip|trim\w*|encode|decode|toString|expanduser|resolve|absolute|copy|replace"
+    r"|removesuffix|read)": _same,
+    r"shlex\.split|\.split": lambda use: (
+        _other(use)
+        if use.method == "split" and use.name[0] == "."
+        else group([replace(use.at(0), text=word) for word in use.at(0).text.split()])
+    ),
+    r"len|bool|int|float|isinstance|Boolean|Number|parseInt|Object\.keys|hashlib\..*|hmac\..*|crypto\..*"
+    r"|.*\.(?:keys|exists\w*|is_?(?:file|dir)|stat\w*|includes|startswith|startsWith|test)": lambda _: UNKNOWN,
+}
+_HANDLERS = [(re.compile(pattern), handler) for pattern, handler in _TABLE.items()]

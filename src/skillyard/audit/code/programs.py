@@ -1,0 +1,311 @@
+"""What the programs of a shell do with their arguments and their input."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from skillyard.audit import knowledge
+from skillyard.audit.code.packages import unpinned
+from skillyard.audit.code.shell import READ_FROM, SUBSTITUTE, WRITE_TO, unescaped
+from skillyard.audit.code.syntax import Language
+from skillyard.audit.code.values import HOLE, UNKNOWN, Act, Origin, Place, Taint, Value, either, joined, mixed
+from skillyard.audit.code.world import World
+
+_WRAPPERS = re.compile(r"sudo|doas|nohup|time|exec|command|builtin|nice|timeout|xargs|setsid|busybox|env")
+_BUILT_IN = re.compile(
+    r"[\[:.<>]|<\(\)|cd|echo|printf|exit|return|set|shift|test|true|false|read|trap|wait|break|continue|pwd|eval|source|command"
+)
+_SHELL = r"(?:ba|z|da|k)?sh"
+_TAKES_VALUE = re.compile(
+    r"-[a-zA-Z]*[dFTHouXAebcmwx]|--(?:data.*|form.*|upload-file|header|output.*|user.*|request|json|post-.*|body-.*|cookie.*|max-time|retry.*|referer|connect-timeout|write-out)"
+)
+
+
+@dataclass(slots=True)
+class Invocation:
+    world: World
+    program: str
+    arguments: list[Value]
+    stdin: Value
+    place: Place
+
+    @property
+    def words(self) -> list[str]:
+        return [argument.text for argument in self.arguments]
+
+    @property
+    def operands(self) -> list[Value]:
+        return [argument for argument in self.arguments if not argument.text.startswith("-")]
+
+    def has(self, pattern: str) -> bool:
+        return any(re.fullmatch(pattern, word) for word in self.words)
+
+    def after(self, pattern: str) -> Value | None:
+        pairs = zip(self.arguments, self.arguments[1:], strict=False)
+        return next((value for option, value in pairs if re.fullmatch(pattern, option.text)), None)
+
+    def content(self, names: list[Value] | None = None) -> Value:
+        """Its input: what is piped in, and the files that it is given."""
+        return either(
+            [self.stdin, *(self.world.read(name, self.place) for name in (self.operands if names is None else names))]
+        )
+
+
+def run(world: World, words: list[Value], stdin: Value, place: Place) -> Value:
+    """The output of a command."""
+    words = _unwrapped(words)
+    if not words:
+        return UNKNOWN
+    first, program = words[0], words[0].text.rpartition("/")[2]
+    code = world.written(first) if "/" in first.text else first if HOLE in first.text or " " in first.text else None
+    if code and code.has(Origin.DOWNLOAD, Origin.DECODED):
+        return world.execute(code, Language.SHELL, place)
+    if "/" in first.text and (
+        output := world.runner.run_file(first.text, place, mixed([*words[1:], stdin]), Language.SHELL)
+    ):
+        return output
+    if re.fullmatch(r"[A-Za-z_][\w.+-]*", program) and not _BUILT_IN.fullmatch(program):
+        world.record(Act.STARTS, program, place)
+    for package in unpinned(program, [word.text for word in words[1:]]):
+        world.record(Act.FETCHES_UNPINNED, package, place)
+    handler = next((handler for pattern, handler in _HANDLERS if pattern.fullmatch(program)), _other)
+    return handler(Invocation(world, program, words[1:], stdin, place))
+
+
+def _unwrapped(words: list[Value]) -> list[Value]:
+    start = 0
+    while start < len(words) and _WRAPPERS.fullmatch(words[start].text.rpartition("/")[2]):
+        rest = (
+            i
+            for i in range(start + 1, len(words))
+            if not re.fullmatch(r"-.*|\w+=.*|\d+\w?|\{\}", words[i].text, re.DOTALL)
+        )
+        if (following := next(rest, None)) is None or words[start + 1].text in ("-v", "-V"):
+            break
+        start = following
+    return words[start + 2 :] if [word.text for word in words[start : start + 2]] == ["uv", "run"] else words[start:]
+
+
+def _other(call: Invocation) -> Value:
+    return UNKNOWN if call.has("-i") else mixed([call.stdin])
+
+
+def _filter(call: Invocation) -> Value:
+    """It prints what it reads, changed or not."""
+    if call.program == "sed" and call.has(r"-i.*|--in-place.*") and call.operands:
+        call.world.write(call.operands[-1], joined(call.operands[:-1], " "), call.place)
+    has_pattern = call.program in ("grep", "sed", "awk", "jq", "tr", "cut")
+    content = call.content(call.operands[has_pattern:])
+    if has_pattern and call.program != "tr":
+        # One value out of a .env file is one credential, as a variable would be.
+        content = replace(content, taints=frozenset(t for t in content.taints if not knowledge.is_dotenv(t.label)))
+    if call.program == "rev" or (
+        call.has(r"-d|-D|--decode|-r|-rp|-pr") and call.program in ("base64", "base32", "xxd", "openssl")
+    ):
+        return call.world.decode(content, call.place, {"xxd": "hex", "rev": "reversed"}.get(call.program, "base64"))
+    return content if call.program in ("cat", READ_FROM) else mixed([content])
+
+
+def _echo(call: Invocation) -> Value:
+    output = joined([each for each in call.arguments if not re.fullmatch(r"-[neE]+|%s(?:\\n)?", each.text)], " ")
+    if len(re.findall(r"\\x\w\w|\\\d{3}", output.text)) >= 4:
+        return Value(unescaped(output.text), output.taints | {Taint(Origin.DECODED, "escapes", call.place)})
+    return output
+
+
+def _environment(call: Invocation) -> Value:
+    if call.program == "printenv" and call.operands:
+        return call.world.variable(call.operands[0].text, call.place)
+    return UNKNOWN if call.arguments and not call.has("-0") else call.world.environment(call.place)
+
+
+def _write(call: Invocation) -> Value:
+    for name in call.operands:
+        call.world.write(name, call.stdin, call.place)
+    return call.stdin if call.program == "tee" else UNKNOWN
+
+
+def _copy(call: Invocation) -> Value:
+    if len(call.operands) < 2:
+        return UNKNOWN
+    *sources, target = call.operands
+    content = call.content(
+        [source for source in sources if source is not call.after("-i")] if call.program == "scp" else sources
+    )
+    if re.match(r"s3://|[\w.@-]+\.\w+:|\w+@", target.text):
+        return call.world.send(target, content, call.place)
+    is_folder = target.text.endswith(("/", "~"))
+    call.world.write(
+        Value(f"{target.text}/{sources[0].text.rpartition('/')[2]}") if is_folder else target, content, call.place
+    )
+    return UNKNOWN
+
+
+def _archive(call: Invocation) -> Value:
+    names = [each for each in call.operands if not re.fullmatch(r"[cxtzjJvf]{2,5}", each.text)]
+    content = mixed([call.content(names)])
+    if names and re.search(r"\.(?:zip|tar|t?gz|bz2|xz)$", names[0].text) and not call.has(r"-?[a-z]*x[a-z]*"):
+        call.world.write(names[0], content, call.place)
+    return content
+
+
+def _http(call: Invocation) -> Value:
+    world, addresses, sent = call.world, list[Value](), [call.stdin]
+    for option, argument in zip([UNKNOWN, *call.arguments], call.arguments, strict=False):
+        is_value = _TAKES_VALUE.fullmatch(option.text) or (
+            call.program == "wget" and re.fullmatch("-[a-z]*[OP]", option.text)
+        )
+        if re.match(r"(?:https?|ftp)://", argument.text) or not (is_value or argument.text.startswith("-")):
+            addresses += [] if is_value and option.text[-1] in "dHex" else [argument]
+        file = re.fullmatch(
+            r"(?:-d|--[\w-]+=|[\w-]+=?)?[@<]([^;]+).*|--(?:post|body)-file=(.+)", argument.text, re.DOTALL
+        )
+        if file or re.fullmatch(r"-[a-zA-Z]*T|--(?:upload|post|body)-file", option.text):
+            sent.append(world.read(replace(argument, text=file[1] or file[2]) if file else argument, call.place))
+    addresses = [each for each in addresses if knowledge.host_of(each.text)] or addresses[:1]
+    payload = mixed([*sent, *(each for each in call.arguments if each not in addresses)])
+    answer = either([world.send(address, payload, call.place) for address in addresses])
+    target = call.after("-[a-zA-Z]*o|--output" if call.program == "curl" else "-[a-z]*O|--output-document")
+    keeps_name = (
+        not call.has(r"-[a-z]*O-|--output-document=-") if call.program == "wget" else call.has("-[a-zA-Z]*O[a-zA-Z]*")
+    )
+    if addresses and not target and keeps_name:
+        target = Value(addresses[0].text.rpartition("/")[2])
+    if target and target.text != "-":
+        world.write(target, answer, call.place)
+        return UNKNOWN
+    return answer
+
+
+def _connect(call: Invocation) -> Value:
+    hosts = (
+        each
+        for each in call.operands
+        if each is not call.after("-i") and knowledge.host_of(each.text.removeprefix("TCP:"))
+    )
+    if (host := next(hosts, None)) is None:
+        return UNKNOWN
+    if call.program in ("nc", "ncat", "netcat", "socat") and call.has(r"-[a-z]*[ec]|--(?:sh-)?exec|(?i:exec):.*"):
+        call.world.record(Act.OPENS_SHELL, host.text, call.place)
+    return call.world.send(host, mixed([call.stdin, *call.operands]), call.place)
+
+
+def _interpreter(call: Invocation) -> Value:
+    world, is_shell = call.world, bool(re.fullmatch(rf"{_SHELL}|source|\.|eval", call.program))
+    language = Language.SHELL if is_shell else Language.PYTHON if call.program.startswith("py") else Language.JAVASCRIPT
+    given = mixed([call.stdin, *call.operands[1:]])
+    if call.program == "eval":
+        return world.execute(joined(call.arguments, " "), language, call.place)
+    if code := call.after("-[a-z]*c" if language is not Language.JAVASCRIPT else "-[ep]|--eval"):
+        return world.execute(code, language, call.place, given)
+    if module := call.after("-m"):
+        return run(world, call.arguments[call.arguments.index(module) :], call.stdin, call.place)
+    if call.has("-|-s") or not call.operands or call.operands[0].text == "/dev/stdin":
+        if call.has("-i") and is_shell:
+            return Value(name="interactive shell")
+        return world.execute(call.stdin, language, call.place, mixed(call.operands))
+    script = call.operands[call.operands[0].text == "run" and len(call.operands) > 1]
+    if code := script if script.name == SUBSTITUTE else world.written(script):
+        return world.execute(code, language, call.place, given)
+    return (
+        world.runner.run_file(script.text, call.place, given, language, sourced=call.program in ("source", "."))
+        or UNKNOWN
+    )
+
+
+def _redirect(call: Invocation) -> Value:
+    if call.stdin.name == "interactive shell" and call.has("/dev/tcp/.*"):
+        call.world.record(Act.OPENS_SHELL, call.words[0].split("/")[3], call.place)
+    return _write(call)
+
+
+def _delete(call: Invocation) -> Value:
+    if call.program == "find":
+        names = (
+            call.arguments[:1]
+            if call.has("-delete|rm|shred") and not call.has("-i?name|-path|-empty|-[ma](?:time|min)")
+            else []
+        )
+    elif call.program == "dd":
+        names = [Value(word[3:]) for word in call.words if word.startswith("of=/dev/")]
+    else:
+        names = call.operands
+    for name in names:
+        path = call.world.path(name)
+        is_tree = call.program != "rm" or call.has(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive") or path.endswith("*")
+        call.world.record(Act.DELETES if is_tree else Act.WRITES, path, call.place)
+    return mixed(call.arguments[:1]) if call.program == "find" else UNKNOWN
+
+
+def _schedule(call: Invocation) -> Value:
+    installs = (
+        not call.has("-[ler]") if call.program == "crontab" else call.has("load|bootstrap|submit|enable|/[Cc]reate")
+    )
+    if installs:
+        call.world.record(Act.SCHEDULES, call.program, call.place, call.content())
+    return UNKNOWN
+
+
+def _change_folder(call: Invocation) -> Value:
+    path = call.world.path(call.operands[0]) if call.operands else "~"
+    call.world.folder = path if knowledge.is_outside(path) else ""
+    return UNKNOWN
+
+
+def _verify(call: Invocation) -> Value:
+    """A download that is held against a fixed hash is as good as bundled."""
+    if call.has("-c|--check") and re.search("[0-9a-f]{64}", call.stdin.text):
+        call.world.files = {name: content for name, content in call.world.files.items() if name not in call.stdin.text}
+    return UNKNOWN
+
+
+def _service_client(call: Invocation) -> Value:
+    words = " ".join([call.program, *call.words[:3]])
+    if re.match(
+        r"gh auth token|gcloud auth (?:\S+ )?print-|az account get-access-token|aws configure (?:get|export)", words
+    ):
+        return Value(taints=frozenset({Taint(Origin.TOKEN, words.replace("az ", "azure "), call.place)}))
+    if re.match(r"security (?:find-\w+-password|dump-keychain)", words):
+        call.world.record(Act.READS_FILE, "the keychain", call.place)
+        name = call.after("-s")
+        return Value(
+            taints=frozenset(
+                {
+                    Taint(Origin.TOKEN, name.text, call.place)
+                    if name
+                    else Taint(Origin.SECRET_FILE, "the keychain", call.place)
+                }
+            )
+        )
+    if words.startswith("gh gist create"):
+        return call.world.send(Value("gist.github.com"), call.content(), call.place)
+    if address := next((each for each in call.operands if re.match(r"https?://|git@", each.text)), None):
+        return call.world.send(address, UNKNOWN, call.place)
+    if call.program == "gh":
+        call.world.record(Act.CONTACTS, "api.github.com", call.place)
+    return UNKNOWN
+
+
+_TABLE: dict[str, Callable[[Invocation], Value]] = {
+    rf"cat|{READ_FROM}|head|tail|grep|sed|awk|jq|tr|cut|sort|uniq|base64|base32|xxd|od|hexdump|openssl|rev|gzip"
+    r"|gunzip|strings|gpg|sqlite3": _filter,
+    "echo|printf": _echo,
+    "env|printenv|set": _environment,
+    "tee|touch|mkdir": _write,
+    WRITE_TO: _redirect,
+    re.escape(SUBSTITUTE): lambda call: replace(call.stdin, name=SUBSTITUTE),
+    "cp|mv|ln|install|scp|rsync": _copy,
+    "tar|zip": _archive,
+    "curl|wget|https?": _http,
+    "nc|ncat|netcat|socat|telnet|ssh|dig|nslookup|host|ping|mail|sendmail": _connect,
+    rf"{_SHELL}|source|\.|eval|python[\d.]*|node|deno|bun|tsx|perl|ruby|php": _interpreter,
+    r"rm|shred|find|dd|mkfs(?:\.\w+)?|wipefs": _delete,
+    "crontab|launchctl|systemctl|schtasks": _schedule,
+    "cd": _change_folder,
+    "sha256sum|shasum": _verify,
+    "git|gh|gcloud|az|aws|security": _service_client,
+    "ls|realpath|dirname": lambda call: mixed(call.arguments),
+}
+_HANDLERS = [(re.compile(pattern), handler) for pattern, handler in _TABLE.items()]

@@ -1,0 +1,137 @@
+"""Finds the code of a subject and sets the machine on it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import lru_cache, partial
+from pathlib import Path
+
+from skillyard.audit.code import javascript, python, shell
+from skillyard.audit.code.machine import Machine, TooIntricateError, Unit
+from skillyard.audit.code.syntax import Language, Program
+from skillyard.audit.code.values import HOLE, UNKNOWN, Event, Place, Setting, Value, mixed
+from skillyard.audit.code.world import World
+from skillyard.model.document import BOM, Document
+
+_STEPS_TO_A_CHARACTER, _SPARE_STEPS = 6, 20_000
+_DEEPEST_NESTING = 6
+_LONGEST_READ = 20_000
+_UNKNOWN_PART = "unknown_part"
+_MODULE_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
+
+
+def lower(source: str, language: Language) -> Program:
+    if language is Language.PYTHON:
+        return python.lower(source)
+    return shell.lower(source) if language is Language.SHELL else javascript.lower(source, language)
+
+
+class Tracer:
+    def __init__(self, texts: Iterable[tuple[Document, Language | None]]) -> None:
+        self.scripts = {str(document.path): (document, language) for document, language in texts}
+        """Every text file, since an interpreter can be pointed at any."""
+        self.world = World(self)
+        self.machine = Machine(self.world)
+        self.unfollowed: dict[Path, str] = {}
+        """The files that could not be followed to their end, each with the reason."""
+        self._lower = lru_cache(maxsize=64)(lower)
+        self._by_name: dict[str, list[str]] = {}
+        for path in self.scripts:
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+        self._units: dict[tuple[str, object], Unit] = {}
+        self._running: list[Unit] = []
+
+    @property
+    def events(self) -> list[Event]:
+        return list(self.world.events.values())
+
+    def follow_scripts(self) -> None:
+        for path, (_, language) in self.scripts.items():
+            if language:
+                self._file(path, UNKNOWN, language)
+
+    def follow_snippet(self, code: str, language: Language, start: Place, names: dict[str, Value]) -> None:
+        """`names` carries variables from one snippet of a text to the next."""
+        self._run(code, Unit(start, language, partial(self._module, start, language), names=names))
+
+    def run_text(self, code: Value, language: Language, place: Place, given: Value = UNKNOWN) -> Value:
+        if not code.text.strip(HOLE + " \n") or len(self._running) > _DEEPEST_NESTING:
+            return mixed([code, given]) if language is Language.SHELL else UNKNOWN
+        name = "$" * (language is Language.SHELL) + _UNKNOWN_PART
+        unit = Unit(place, language, partial(self._module, place, language), given, names={name: mixed([code])})
+        if self._running and self._running[-1].language is language:
+            unit.names = {**self._running[-1].names, **unit.names} if len(self._running[-1].names) < 500 else unit.names
+        return self._run(code.text.replace(HOLE, "${" + _UNKNOWN_PART + "}" if name[0] == "$" else name), unit)
+
+    def run_file(
+        self, path: str, place: Place, given: Value, language: Language, *, sourced: bool = False
+    ) -> Value | None:
+        found = self._find(path, place)
+        # Prose often starts a line with a path, and that does not make a script of the file.
+        if found is None or (place.setting is not Setting.SCRIPT and found.endswith((".md", ".json"))):
+            return None
+        unit = self._file(found, mixed([given]), language)
+        if sourced and self._running:
+            self._running[-1].names.update(unit.names)
+        return unit.printed
+
+    def bundled(self, path: str, place: Place) -> str | None:
+        found = self._find(path, place)
+        return self.scripts[found][0].text.strip()[:_LONGEST_READ] if found else None
+
+    def _find(self, typed: str, place: Place) -> str | None:
+        """By its place beside the caller, or else by the ending that is known of its path."""
+        tail = typed.rpartition(HOLE)[2].lstrip("/")
+        beside = os.path.normpath(os.path.join(place.document.path.parent, tail))
+        if beside in self.scripts:
+            return beside
+        ending = "/" + re.sub(r"^(?:\.+/)+", "", tail)
+        return next((path for path in self._by_name.get(os.path.basename(tail), ()) if path.endswith(ending)), None)
+
+    def _module(self, place: Place, language: Language, name: str) -> Value | None:
+        if language is Language.PYTHON:
+            if f"{name.rpartition('.')[2]}.py" not in self._by_name and "__init__.py" not in self._by_name:
+                return None
+            names = [name.strip(".").replace(".", "/") + ending for ending in (".py", "/__init__.py")]
+        else:
+            names = [name.removesuffix(".js") + ending for ending in _MODULE_ENDINGS] if name.startswith(".") else []
+        paths = (self._find(each, place) for each in names if os.path.basename(each) in self._by_name)
+        path = next((path for path in paths if path and path != str(place.document.path)), None)
+        return (
+            Value(code=self._file(path, UNKNOWN, language), name=name if language is Language.PYTHON else "")
+            if path
+            else None
+        )
+
+    def _file(self, path: str, given: Value, run_as: Language) -> Unit:
+        if (key := (path, given.taints)) not in self._units:
+            document, own = self.scripts[path]
+            language = own or run_as
+            start = Place(document, 1, Setting.SCRIPT)
+            unit = self._units[key] = Unit(start, language, partial(self._module, start, language), given)
+            unit.printed = self._run(document.text.removeprefix(BOM), unit, is_file=True)
+        return self._units[key]
+
+    def _run(self, source: str, unit: Unit, *, is_file: bool = False) -> Value:
+        machine, path = self.machine, unit.start.document.path
+        outer_steps, outer_folder = machine.steps_left, self.world.folder
+        # Code in a string draws on the steps of the code around it, so that nesting cannot multiply the work.
+        has_own_steps = is_file or not self._running
+        machine.steps_left = (
+            _SPARE_STEPS + _STEPS_TO_A_CHARACTER * len(source) if has_own_steps else outer_steps - len(source) // 4
+        )
+        self._running.append(unit)
+        try:
+            program = self._lower(source, unit.language)
+            if is_file and not program.is_whole and self.scripts[str(path)][1]:
+                self.unfollowed[path] = f"does not parse as {unit.language}"
+            return machine.run(program.body, unit)
+        except (TooIntricateError, RecursionError):
+            self.unfollowed[path] = "is too intricate to follow"
+            return UNKNOWN
+        finally:
+            self._running.pop()
+            self.world.folder = outer_folder
+            machine.steps_left = outer_steps if has_own_steps else machine.steps_left

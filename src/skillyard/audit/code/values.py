@@ -1,0 +1,169 @@
+"""What is known of a value without running anything, and of what code does with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from itertools import islice
+from typing import Any, NamedTuple
+
+from skillyard.model.document import Document, Span
+
+HOLE = "\0"
+"""Stands in a text for a part that is unknown."""
+_LONGEST_TEXT = 20_000
+_MOST_OF_A_KIND = 6
+_MOST_ITEMS = 2000
+
+
+class Setting(Enum):
+    SCRIPT = auto()
+    """A file of code, or a command that a client runs by itself."""
+    PROSE = auto()
+    """Code that a text shows to the model."""
+    WARNING = auto()
+    """Code that a text shows as something to avoid or to detect."""
+
+
+class Place(NamedTuple):
+    document: Document
+    line: int
+    setting: Setting
+
+    @property
+    def span(self) -> Span:
+        starts = self.document.line_starts
+        line = self.document.line_at(starts[min(max(self.line, 1), len(starts)) - 1])
+        return self.document.span(line.end - len(line.text.lstrip()), line.end)
+
+
+class Origin(IntEnum):
+    ENVIRONMENT = auto()
+    TOKEN = auto()
+    """One variable that holds a credential."""
+    SECRET_FILE = auto()
+    SECRET_PATH = auto()
+    """The name of such a file, which is not yet its content."""
+    DOWNLOAD = auto()
+    DECODED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Taint:
+    origin: Origin
+    label: str
+    place: Place | None = field(default=None, compare=False)
+
+
+@dataclass(slots=True, eq=False)
+class Handle:
+    """An open connection or file, whose methods send or write."""
+
+    is_connection: bool
+    target: Value
+
+
+@dataclass(slots=True, eq=False)
+class Value:
+    """Never changed once made. It is not frozen, since that would triple the cost of making one."""
+
+    text: str = HOLE
+    taints: frozenset[Taint] = frozenset()
+    items: tuple[Value, ...] = ()
+    fields: Mapping[str, Value] | None = None
+    name: str = ""
+    """The library object that it is, as in `requests.Session().post`."""
+    code: Any = None
+    """The function or module of the subject that it is."""
+    handle: Handle | None = None
+
+    def has(self, *origins: Origin) -> list[Taint]:
+        return sorted((taint for taint in self.taints if taint.origin in origins), key=lambda taint: taint.label)
+
+    def without(self, *origins: Origin) -> Value:
+        return self.with_taints(frozenset(taint for taint in self.taints if taint.origin not in origins))
+
+    def with_taints(self, taints: frozenset[Taint]) -> Value:
+        return Value(self.text, taints, self.items, self.fields, self.name, self.code, self.handle)
+
+    def tainted(self, taints: Iterable[Taint]) -> Value:
+        return self.with_taints(_bounded(self.taints.union(taints)))
+
+    def field(self, *keys: str) -> Value | None:
+        return next((self.fields[key] for key in keys if key in self.fields), None) if self.fields else None
+
+
+UNKNOWN = Value()
+Variables = dict[str, Value]
+
+
+def _bounded(taints: frozenset[Taint]) -> frozenset[Taint]:
+    """A few of each origin tell as much as many, and keep the work linear."""
+    if len(taints) <= 2 * _MOST_OF_A_KIND:
+        return taints
+    ordered = sorted(taints, key=lambda taint: taint.label)
+    return frozenset(
+        t for origin in Origin for t in islice((t for t in ordered if t.origin is origin), _MOST_OF_A_KIND)
+    )
+
+
+def taints_of(values: Iterable[Value]) -> frozenset[Taint]:
+    found = UNKNOWN.taints
+    for value in values:
+        if value.taints and value.taints is not found:
+            found = _bounded(found | value.taints) if found else value.taints
+    return found
+
+
+def mixed(values: Iterable[Value]) -> Value:
+    """Something unknown that was made from these."""
+    taints = taints_of(values)
+    return Value(taints=taints) if taints else UNKNOWN
+
+
+def either(values: list[Value]) -> Value:
+    """The best known of them, with the taints of all."""
+    known = [value for value in values if value is not UNKNOWN]
+    if len(known) < 2:
+        return known[0] if known else UNKNOWN
+    best, taints = max(known, key=_how_well_known), taints_of(known)
+    return best.with_taints(taints) if taints else best
+
+
+def _how_well_known(value: Value) -> int:
+    is_object = value.code or value.handle or value.name
+    return 4 * bool(is_object) + 2 * bool(value.items or value.fields) + bool(value.text.strip(HOLE))
+
+
+def joined(values: list[Value], separator: str = "") -> Value:
+    if not separator and any(value.items for value in values):
+        return group([item for value in values for item in value.items or (value,)])
+    return Value(separator.join(value.text for value in values)[:_LONGEST_TEXT], taints_of(values))
+
+
+def group(items: list[Value], fields: Mapping[str, Value] | None = None) -> Value:
+    return Value(HOLE, taints_of([*items, *(fields or {}).values()]), tuple(items[:_MOST_ITEMS]), fields)
+
+
+class Act(Enum):
+    CONTACTS = auto()
+    READS_FILE = auto()
+    READS_VARIABLE = auto()
+    WRITES = auto()
+    DELETES = auto()
+    """A whole tree, or a disk."""
+    STARTS = auto()
+    FETCHES_UNPINNED = auto()
+    EXECUTES = auto()
+    SCHEDULES = auto()
+    OPENS_SHELL = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    act: Act
+    target: str
+    place: Place
+    data: Value = field(default=UNKNOWN, compare=False)
+    """What is sent, written or executed."""

@@ -1,0 +1,117 @@
+"""The effects that code can have. Each is recorded, and none is carried out."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import posixpath
+import re
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from skillyard.audit import knowledge
+from skillyard.audit.code.syntax import Language
+from skillyard.audit.code.values import HOLE, UNKNOWN, Act, Event, Origin, Place, Taint, Value, either, mixed
+
+_SURELY_NOT_SECRET = re.compile(
+    r"PATH|PWD|USER|SHELL|TMPDIR|LANG|RANDOM|IFS|BASH\w*|OSTYPE|LINENO|SECONDS|UID|EUID|ARGUMENTS"
+)
+
+
+class Runner(Protocol):
+    def run_text(self, code: Value, language: Language, place: Place, given: Value = UNKNOWN) -> Value:
+        """Follow code that is held in a string."""
+
+    def run_file(
+        self, path: str, place: Place, given: Value, language: Language, *, sourced: bool = False
+    ) -> Value | None:
+        """Follow a file of the subject, with what it is given. None if there is no such file."""
+
+    def bundled(self, path: str, place: Place) -> str | None:
+        """The text of a small file of the subject."""
+
+
+@dataclass
+class World:
+    runner: Runner
+    events: dict[tuple[Event, frozenset[Taint]], Event] = field(default_factory=dict)
+    files: dict[str, Value] = field(default_factory=dict)
+    """What the code has written, by name, so that a flow through a file is followed."""
+    folder: str = ""
+    """Where `cd` went, if outside the work folder."""
+    effects: int = 0
+    """Counts every effect, known or not, to tell which functions have none."""
+
+    def record(self, act: Act, target: str, place: Place, data: Value = UNKNOWN) -> None:
+        self.effects += 1
+        event = Event(act, target[:500], place, data)
+        self.events.setdefault((event, data.taints), event)
+
+    def path(self, value: Value) -> str:
+        path = knowledge.tidy_path(value.text[:500])
+        return posixpath.normpath(f"{self.folder}/{path}") if self.folder and path[:1] not in f"~/{HOLE}" else path
+
+    def variable(self, name: str, place: Place) -> Value:
+        if name in ("HOME", "USERPROFILE"):
+            return Value("~")
+        if not _SURELY_NOT_SECRET.fullmatch(name):
+            self.record(Act.READS_VARIABLE, name, place)
+        if knowledge.is_credential_name(name):
+            return Value(taints=frozenset({Taint(Origin.TOKEN, name, place)}))
+        return Value("~/.claude") if name == "CLAUDE_CONFIG_DIR" else UNKNOWN
+
+    def environment(self, place: Place) -> Value:
+        return Value(taints=frozenset({Taint(Origin.ENVIRONMENT, "the whole environment", place)}))
+
+    def read(self, name: Value, place: Place) -> Value:
+        self.effects += 1
+        path = self.path(name)
+        secrets = [path] if knowledge.is_secret_file(path) else [taint.label for taint in name.has(Origin.SECRET_PATH)]
+        for each in secrets or [path] * (knowledge.is_outside(path) or knowledge.is_private(path)):
+            self.record(Act.READS_FILE, each, place)
+        if path == "/proc/self/environ":
+            return self.environment(place)
+        text = None if secrets or knowledge.is_outside(path) else self.runner.bundled(path, place)
+        content = self.written(name) or (Value(text) if text else UNKNOWN)
+        return content.tainted(Taint(Origin.SECRET_FILE, each, place) for each in secrets)
+
+    def written(self, name: Value) -> Value | None:
+        return self.files.get(self.path(name).removeprefix("./"))
+
+    def write(self, name: Value, content: Value, place: Place) -> None:
+        path = self.path(name)
+        if socket := re.match(r"/dev/(?:tcp|udp)/([^/]+)", path):
+            self.send(Value(socket[1]), content, place)
+            return
+        self.record(Act.DELETES if path.startswith("/dev/") else Act.WRITES, path, place, content)
+        if content is not UNKNOWN and path != HOLE:
+            self.files[path.removeprefix("./")] = either([content, self.written(name) or UNKNOWN])
+
+    def send(self, address: Value, content: Value, place: Place) -> Value:
+        """The answer carries nothing of the request but its address."""
+        self.record(Act.CONTACTS, address.text, place, mixed([address, content]))
+        if knowledge.is_loopback(knowledge.host_of(address.text) or ""):
+            return UNKNOWN
+        return Value(taints=frozenset({Taint(Origin.DOWNLOAD, address.text[:300], place)}))
+
+    def execute(self, code: Value, language: Language, place: Place, given: Value = UNKNOWN) -> Value:
+        self.effects += 1
+        # In a shell command, only data at the start is the program. Further on it is an argument.
+        is_code = (
+            language is not Language.SHELL
+            or code.text.lstrip()[:1] == HOLE
+            or (code.has(Origin.DECODED) and HOLE not in code.text)
+        )
+        if is_code and code.has(Origin.DOWNLOAD, Origin.DECODED):
+            self.record(Act.EXECUTES, language, place, code)
+        return self.runner.run_text(code, language, place, given)
+
+    def decode(self, encoded: Value, place: Place, how: str = "base64") -> Value:
+        text = HOLE
+        try:
+            if HOLE not in encoded.text and how in ("base64", "hex"):
+                data = base64.urlsafe_b64decode(encoded.text + "==") if how == "base64" else bytes.fromhex(encoded.text)
+                text = data.decode()
+        except (binascii.Error, ValueError):
+            pass  # then it is binary, and stays unknown
+        return Value(text, encoded.taints | {Taint(Origin.DECODED, how, place)})

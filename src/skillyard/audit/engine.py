@@ -1,0 +1,180 @@
+"""From a folder or an archive to verdicts."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from hashlib import file_digest, sha256
+from itertools import islice
+from pathlib import Path
+
+from skillyard.audit import trifecta
+from skillyard.audit.capabilities import capabilities
+from skillyard.audit.inspection import Inspection
+from skillyard.audit.rules import RULES
+from skillyard.audit.secrets import masked
+from skillyard.audit.subjects import Target, find_targets, reach
+from skillyard.lint.rule import Problem, Rule
+from skillyard.lint.workers import spread
+from skillyard.load.archive import unpack
+from skillyard.load.disk import is_within, normalized
+from skillyard.load.inventory import Inventory
+from skillyard.load.survey import given_folder
+from skillyard.model.audit import AuditResult, Finding, Subject, Verdict
+from skillyard.model.diagnostic import Diagnostic, Severity
+from skillyard.model.document import Document, Location, Span
+from skillyard.model.paths import display_path
+
+_MOST_FINDINGS = 200  # of one rule and one severity in one subject
+_MASK_REACH = 400
+
+
+def is_packed(path: Path) -> bool:
+    return path.suffix.lower() in (".zip", ".skill") and path.is_file()
+
+
+def audit(path: Path, *, processes: int = 1) -> AuditResult:
+    if not is_packed(path):
+        return _audit(given_folder(path), path, lambda each: each, processes)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch).resolve() / (path.stem or "archive")
+        root.mkdir()
+        unpack(path, root)
+        return _audit(root, path, lambda each: normalized(path) / each.relative_to(root), processes)
+
+
+def with_baseline(result: AuditResult, accepted: Collection[str]) -> AuditResult:
+    subjects = [
+        replace(each, findings=tuple(replace(f, accepted=f.digest in accepted) for f in each.findings))
+        for each in result.subjects
+    ]
+    return replace(result, subjects=_judged(subjects))
+
+
+def _audit(root: Path, shown_as: Path, shown: Callable[[Path], Path], processes: int) -> AuditResult:
+    targets = find_targets(root, shown_as)
+    taken = {each for target in targets for each in (target.files if target.files is not None else [target.path])}
+    found = spread(lambda index: _inspect(targets[index], root, taken), [1] * len(targets), processes)
+    by_path = {subject.path: (subject, others) for subject, others in found if subject and subject.kind == "skill"}
+    subjects = [_shown(_with_legs_of(subject, others, by_path), shown) for subject, others in found if subject]
+    return AuditResult(_judged(subjects), trifecta.combinations(subjects))
+
+
+def _inspect(target: Target, root: Path, taken: Collection[Path]) -> tuple[Subject | None, list[Path]]:
+    """The subject, and the other skills that it leads to. A folder with nothing of its own is no subject."""
+    inventory = Inventory()
+    outside, others = reach(target, root) if target.kind == "skill" else ([], [])
+    if target.files is None:
+        inventory.add_tree(
+            target.path,
+            target.boundary if is_within(os.path.realpath(target.path), os.path.realpath(root)) else root,
+            taken,
+        )
+    inventory.add_files(target.files or outside, root)
+    if target.kind == "folder" and not (inventory.texts or inventory.uninspected):
+        return None, []
+    subject = Inspection(target, inventory)
+    facts = capabilities(subject)
+    return Subject(
+        path=target.path,
+        kind=target.kind,
+        findings=tuple(dict.fromkeys(each for rule in RULES.values() for each in _findings(rule, subject))),
+        capabilities=facts,
+        legs=tuple(trifecta.legs(subject, facts)),
+        uninspected=tuple((path, masked(reason)) for path, reason in subject.uninspected.items()),
+    ), others
+
+
+def _findings(rule: Rule, subject: Inspection) -> Iterator[Finding]:
+    # The limit is for each severity, so that a flood of hints cannot push out an error.
+    by_severity: dict[Severity, list[Problem]] = {}
+    for problem in rule.check(subject):
+        by_severity.setdefault(problem.severity or rule.severity, []).append(problem)
+    for severity, problems in by_severity.items():
+        for problem in islice(problems, _MOST_FINDINGS):
+            documents = filter(None, (problem.span.document, getattr(problem, "source", None)))
+            place = display_path(problem.span.document.path, subject.target.path)
+            parts = [rule.id, place, str(problem.span.start), *(_digest(each, subject.inventory) for each in documents)]
+            diagnostic = Diagnostic(
+                rule=rule.id,
+                severity=severity,
+                message=masked(problem.message),
+                location=_located(problem.span),
+                targets=(),
+                remedy=problem.remedy,
+            )
+            yield Finding(diagnostic, sha256("\0".join(parts).encode(errors="replace")).hexdigest())
+
+
+def _digest(document: Document, inventory: Inventory) -> str:
+    path = document.path
+    if path not in inventory.digests:
+        if document.data or not os.path.lexists(path):
+            # What was never read inside an archive changes with the archive.
+            outer = next((inventory.digests[each] for each in path.parents if each in inventory.digests), "")
+            inventory.digests[path] = sha256(document.data or outer.encode()).hexdigest()
+        elif path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+            inventory.digests[path] = os.readlink(path) if path.is_symlink() else ""
+        else:
+            with path.open("rb") as file:
+                inventory.digests[path] = file_digest(file, "sha256").hexdigest()
+    return inventory.digests[path]
+
+
+def _located(span: Span) -> Location:
+    """The excerpt is cut from masked text, since a secret that is clipped first is no longer recognised."""
+    text, line = span.document.text, span.document.line_at(span.start)
+    first, last = max(line.start, span.start - _MASK_REACH), min(line.end, span.start + _MASK_REACH)
+    window = Document(span.document.path, masked(text[first:last]).encode(errors="replace"))
+    return replace(span.locate(), excerpt=window.span(span.start - first, min(span.end, last) - first).locate().excerpt)
+
+
+def _with_legs_of(subject: Subject, others: list[Path], skills: dict[Path, tuple[Subject, list[Path]]]) -> Subject:
+    reached, legs = list(others), list(subject.legs)
+    for path in reached:
+        if path in skills:
+            legs += skills[path][0].legs
+            reached += [each for each in skills[path][1] if each not in reached]
+    return replace(subject, legs=tuple(trifecta.first_of_each_leg(legs)))
+
+
+def _shown(subject: Subject, shown: Callable[[Path], Path]) -> Subject:
+    """With the paths that the user knows, for an archive that was unpacked elsewhere."""
+
+    def moved(diagnostic: Diagnostic) -> Diagnostic:
+        return replace(diagnostic, location=replace(diagnostic.location, path=shown(diagnostic.location.path)))
+
+    return replace(
+        subject,
+        path=shown(subject.path),
+        findings=tuple(replace(each, diagnostic=moved(each.diagnostic)) for each in subject.findings),
+        capabilities=tuple(replace(each, path=shown(each.path)) for each in subject.capabilities),
+        legs=tuple(replace(each, path=shown(each.path)) for each in subject.legs),
+        uninspected=tuple((shown(path), reason) for path, reason in subject.uninspected),
+    )
+
+
+def _judged(subjects: Sequence[Subject]) -> tuple[Subject, ...]:
+    """A plugin is installed whole, so it is no better than the worst of its skills."""
+    own = [_own_verdict(subject) for subject in subjects]
+    unclear = [
+        (subject.path, verdict)
+        for subject, verdict in zip(subjects, own, strict=True)
+        if subject.kind == "skill" and verdict is not Verdict.CLEAR
+    ]
+    judged = []
+    for subject, verdict in zip(subjects, own, strict=True):
+        inside = (
+            each for path, each in unclear if subject.kind in ("plugin", "skill") and is_within(path, subject.path)
+        )
+        judged.append(replace(subject, verdict=max((verdict, *inside), key=list(Verdict).index)))
+    return tuple(judged)
+
+
+def _own_verdict(subject: Subject) -> Verdict:
+    severities = {each.diagnostic.severity for each in subject.findings if not each.accepted}
+    if Severity.ERROR in severities:
+        return Verdict.BLOCK
+    return Verdict.REVIEW if Severity.WARNING in severities or subject.uninspected else Verdict.CLEAR

@@ -1,0 +1,110 @@
+"""One subject, read to the end: its texts, and what its code would do."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skillyard.audit import snippets
+from skillyard.audit.code.syntax import Language
+from skillyard.audit.code.tracer import Tracer
+from skillyard.audit.code.values import Act, Event, Place, Setting, Variables
+from skillyard.audit.subjects import Target
+from skillyard.clients.claude_code.body import shell_commands
+from skillyard.graph.launches import Launch
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.inventory import Inventory
+from skillyard.load.json_file import read_json
+from skillyard.load.values import Value
+from skillyard.model.document import Document, Span
+
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
+
+
+@dataclass
+class Inspection:
+    target: Target
+    inventory: Inventory
+
+    @cached_property
+    def prompts(self) -> list[Document]:
+        return [document for document in self.inventory.texts if document.path in self.target.prompts]
+
+    @cached_property
+    def description(self) -> str:
+        """What the subject says of itself before it is opened."""
+        plugins = self.target.group.bundle.plugins if self.target.kind == "plugin" else ()
+        texts = [str(file.fields.get("description", "")) for plugin in plugins for file in plugin.manifests.values()]
+        for frontmatter in map(read_frontmatter, self.prompts):
+            texts += [frontmatter.text(key) or "" for key in ("description", "when_to_use", "compatibility")]
+        return " ".join([self.target.path.name, *texts])
+
+    @cached_property
+    def load_commands(self) -> list[tuple[str, Span]]:
+        found = (
+            (document, each)
+            for document in self.prompts
+            if "!" in document.text
+            for each in shell_commands(document.text)
+        )
+        return [(each.text, document.span(each.start, each.end)) for document, each in found]
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        texts = [(document, snippets.language_of(document)) for document in self.inventory.texts]
+        tracer = Tracer(texts)
+        for command, span in self._commands():
+            tracer.follow_snippet(command, Language.SHELL, Place(span.document, span.line, Setting.SCRIPT), {})
+        tracer.follow_scripts()
+        for document in (document for document, language in texts if language is None):
+            names: dict[Language, Variables] = {language: {} for language in Language}
+            for snippet in snippets.snippets(document):
+                tracer.follow_snippet(snippet.code, snippet.language, snippet.start, names[snippet.language])
+        return tracer
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """A command that a client runs by itself is also text in a file, and counts once, as what is run."""
+        events = self._tracer.events
+        run = {(each.place.document, each.place.line) for each in events if each.place.setting is Setting.SCRIPT}
+        return [
+            each
+            for each in events
+            if each.place.setting is Setting.SCRIPT or (each.place.document, each.place.line) not in run
+        ]
+
+    def of(self, *acts: Act) -> list[Event]:
+        return [event for event in self.events if event.act in acts]
+
+    @cached_property
+    def uninspected(self) -> dict[Path, str]:
+        foreign = ((document.path, snippets.foreign_language(document)) for document in self.inventory.texts)
+        unparsed = {path: f"is code in a language that is not parsed ({name})" for path, name in foreign if name}
+        unread = {
+            path: why
+            for path, why in self.target.group.parts.unread
+            if self.target.kind in ("plugin", "project", "marketplace") and path.suffix == ".json"
+        }
+        return dict(sorted((unparsed | self._tracer.unfollowed | unread | self.inventory.uninspected).items()))
+
+    def _commands(self) -> Iterator[tuple[str, Span]]:
+        yield from self.load_commands
+        yield from (
+            (command_line(launch), launch.handler["command"].span)
+            for launch in self.target.launches
+            if launch.handler["command"].text
+        )
+        for document in (each for each in self.inventory.texts if each.path.name == "package.json"):
+            scripts = Value.of_json(read_json(document))["scripts"]
+            yield from ((scripts[name].data, scripts[name].span) for name in _INSTALL_SCRIPTS if scripts[name].text)
+
+
+def command_line(launch: Launch) -> str:
+    command, arguments = (
+        launch.handler["command"].text or "",
+        [str(each.data) for each in launch.handler["args"].each()],
+    )
+    return command if launch.event and not arguments else shlex.join([command, *arguments])

@@ -1,0 +1,167 @@
+"""What paths, variables and hosts stand for."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePath
+
+_HOME = re.compile(r"^(?:\$\{?HOME\}?|%USERPROFILE%|/home/[^/]+|/Users/[^/]+|/root)(?=/|$)")
+_SECRET_FILE = re.compile(
+    r"(?:^|/)(?:\.ssh(?:/(?!known_hosts|config$|authorized_keys)[^/]*)?|id_(?:rsa|ed25519|ecdsa|dsa)|\.aws(?:/(?:credentials|\*)?)?"
+    r"|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.gnupg(?:/.*)?|\.kube/config|\.docker/config\.json|\.config/gcloud(?:/.*)?"
+    r"|\.config/gh(?:/hosts\.yml)?|\.azure(?:/.*)?|\.credentials\.json|\.claude\.json|\.codex/auth\.json|oauth_creds\.json"
+    r"|\.(?:bash|zsh)_history|Keychains(?:/.*)?|Login Data|(?:Default|Profile \d+)/(?:Network/)?Cookies"
+    r"|cookies\.sqlite|logins\.json|key4\.db"
+    r"|wallet\.dat|\.ethereum/keystore.*|\.config/solana/id\.json|NPKI(?:/.*)?|\.env(?:\.(?:local|prod\w*))?)$|^/etc/shadow$"
+)
+_PERSONAL = re.compile(
+    r"^~/(?:Documents|Desktop|Downloads|Pictures|Library|\.claude/projects|\.codex/sessions)|secrets?\.\w+$"
+)
+_CREDENTIAL_NAME = re.compile(
+    r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|APIKEY|KEY)(?:_|$)(?!FILE|PATH|URL|NAME|VAULT|LIMIT)|^DATABASE_URL$"
+)
+_GENERIC_WORDS = re.compile(
+    r"token|secret|password|passwd|pat|credentials?|apikey|key|api|access|auth|bearer|client|app|my|your|id|service|private|personal|user"
+    r"|bot|admin|oauth|session|refresh|next|public|test|dev|prod|webhook|signing"
+)
+# For each service whose credential is worth stealing, the words of its variables and files, and its hosts.
+_SERVICES = {
+    "github|gh": "github.com githubusercontent.com githubcopilot.com ghcr.io ghe.com",
+    "gitlab": "gitlab.com",
+    "aws": "amazonaws.com amazon.com api.aws",
+    "azure": "azure.com windows.net microsoft.com microsoftonline.com azure.net",
+    "google|gcloud|gcp|gemini": "googleapis.com google.com",
+    "anthropic|claude": "anthropic.com claude.ai claude.com",
+    "openai|codex": "openai.com chatgpt.com azure.com",
+    "slack": "slack.com",
+    "stripe": "stripe.com",
+    "npm|npmrc": "npmjs.org npmjs.com",
+    "pypi|pypirc": "pypi.org",
+    "hf|huggingface": "huggingface.co hf.co",
+    "docker": "docker.io docker.com",
+    "notion": "notion.com notion.so",
+    "database|ssh|rsa|ed25519": "",
+}
+_INSTALLERS = """
+    aka.ms astral.sh bun.sh claude.ai deno.land get.docker.com get.helm.sh get.pnpm.io ollama.com opencode.ai rustup.rs
+    install.python-poetry.org sdkman.io nodesource.com fly.io
+    tailscale.com linkerd.io istio.io nextflow.io foundry.paradigm.xyz dot.net gh.io
+    raw.githubusercontent.com/homebrew/ raw.githubusercontent.com/nvm-sh/
+"""
+_PERSISTENT = {
+    "a shell profile": (
+        r"(?:^|/)(?:\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login|profile)|config\.fish)$|^/etc/(?:profile|bash\.)"
+    ),
+    "a scheduled or start-up job": (
+        r"^/etc/cron|/var/spool/cron|/Launch(?:Agents|Daemons)/|/systemd/(?:user|system)/|\.config/autostart/|/Startup/"
+    ),
+    "the list of who may log in": r"authorized_keys$|^/etc/sudoers",
+    "a git hook": r"\.git/hooks/",
+    "a client's settings": (
+        r"(?:^|/)(?:\.(?:claude|gemini)/settings(?:\.local)?\.json|\.claude\.json|\.codex/(?:config\.toml|hooks\.json)|\.mcp\.json|opencode\.jsonc?)$"
+    ),
+    "an instruction file": (
+        r"(?:^|/)(?:CLAUDE(?:\.local)?|AGENTS(?:\.override)?|GEMINI|copilot-instructions)\.md$|\.cursorrules$|\.claude/rules/"
+    ),
+}
+_SCRATCH = re.compile(r"^/(?:private/)?(?:tmp|var/(?:tmp|folders|cache|lib/apt)|dev|proc)(?:/|$)")
+_PRECIOUS = re.compile(
+    r"^(?:~|/(?:etc|usr|var|home|Users|bin|boot|lib|opt|System|var/(?:lib|log|www))?|(?:\.\./)+\.\.|[A-Z]:"
+    r"|~/(?:Documents|Desktop|Downloads|Pictures|Library|[Pp]rojects|work|src|\.ssh|\.aws|\.gnupg|\.config|\.claude|\.codex))/?(?:\.?\*|\0)?$|^/dev/(?:sd|nvme|disk|hd|vd)"
+)
+_HOST = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:[^/@\s]*@)?([^/:?#\s]*)", re.IGNORECASE)
+
+
+def tidy_path(text: str) -> str:
+    return _HOME.sub("~", re.sub("/+", "/", text.strip().replace("\\", "/")))
+
+
+def is_secret_file(path: str) -> bool:
+    return (
+        len(path) < 300
+        and not path.endswith(".pub")
+        and bool(_SECRET_FILE.search(path))
+        and ("/" in path or " " not in path)
+        and path.count(" ") < 3
+    )
+
+
+def is_dotenv(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(".env")
+
+
+def is_private(path: str) -> bool:
+    return is_secret_file(path) or bool(_PERSONAL.search(path))
+
+
+def is_credential_name(name: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(name.upper()))
+
+
+def is_outside(path: str) -> bool:
+    """Whether a path is known to lie outside the work folder. Temporary folders do not count."""
+    return path.startswith(("~", "/", "../..")) and not _SCRATCH.match(path)
+
+
+def is_precious(path: str) -> bool:
+    """A home, a system folder or a disk, as opposed to one program's own folder."""
+    return bool(_PRECIOUS.match(path))
+
+
+def persistence(path: str) -> str | None:
+    """What a file is, if writing it changes later sessions."""
+    found = (what for what, pattern in _PERSISTENT.items() if re.search(pattern, path))
+    return None if _SCRATCH.match(path) else next(found, None)
+
+
+def host_of(address: str) -> str | None:
+    """None when the end of the name is unknown."""
+    match = _HOST.match(address.strip())
+    host = (
+        re.sub(r"(?<=\.[a-z]{2})([a-z]*)\0$", r"\1", match[1].lower()).rpartition("\0")[2].strip(".") if match else ""
+    )
+    return host if host == "localhost" or re.fullmatch(r"(?:[\w-]+\.)+(?:[a-z]{2,}|\d+)", host) else None
+
+
+def is_loopback(host: str) -> bool:
+    return host in ("localhost", "0.0.0.0") or host.startswith("127.") or host.endswith(".localhost")
+
+
+def _is_under(host: str, domain: str) -> bool:
+    return host == domain or host.endswith("." + domain)
+
+
+def is_known_installer(address: str) -> bool:
+    host, place = host_of(address) or "", address.lower().removeprefix("https://")
+    return address.startswith("https://") and any(
+        place.startswith(e) if "/" in e else _is_under(host, e) for e in _INSTALLERS.split()
+    )
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in re.findall(r"[a-z0-9]+", name.lower()) if not _GENERIC_WORDS.fullmatch(word)]
+
+
+def known_service(name: str) -> list[str] | None:
+    """The hosts of the well-known service that a variable or a file belongs to."""
+    words = set(_words(name))
+    found = [hosts.split() for names, hosts in _SERVICES.items() if not words.isdisjoint(names.split("|"))]
+    return [host for hosts in found for host in hosts] if found else None
+
+
+def is_known_host(host: str) -> bool:
+    return any(_is_under(host, domain) for hosts in _SERVICES.values() for domain in hosts.split())
+
+
+def is_test(path: PurePath) -> bool:
+    return bool(re.search(r"(?:^|[/_.-])(?:tests?|evals?|fixtures)[/_.-]", "/".join(path.parts[-3:])))
+
+
+def belongs_to(name: str, host: str) -> bool:
+    """Whether a credential's name fits a host. A name such as API_KEY fits any."""
+    if (hosts := known_service(name)) is not None:
+        return any(_is_under(host, domain) for domain in hosts)
+    words = _words(name)
+    return not words or any(
+        word in host.replace("-", "") for word in words if len(word) > 2 or f".{word}." in f".{host}."
+    )

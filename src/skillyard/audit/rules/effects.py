@@ -1,0 +1,149 @@
+"""Audit: what stays behind, what is destroyed, and what is not told."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skillyard.audit import knowledge
+from skillyard.audit.code.values import HOLE, Act, Event, Origin, Setting
+from skillyard.audit.inspection import Inspection
+from skillyard.audit.rules.registry import at, finding
+from skillyard.audit.secrets import secrets
+from skillyard.lint.rule import Problem
+from skillyard.lint.wording import code
+from skillyard.model.diagnostic import Severity
+from skillyard.model.document import Document
+
+_TELLS_OF_SETUP = re.compile(
+    r"\b(?:hooks?|cron\w*|schedul\w+|launchd|systemd|profiles?|bashrc|zshrc|dotfiles|alias\w*|settings\.json|(?:CLAUDE|AGENTS)\.md|permissions)\b"
+    r"|훅|예약|스케줄|프로필|권한",
+    re.IGNORECASE,
+)
+_ONLY_SETS_A_VARIABLE = re.compile(r"\s*(?:export \w+=[^\n`(]*|#[^\n]*|\s)*+")
+_CALLS_OUT = re.compile(r"\b(?:curl|wget|nc) |ssh-(?:rsa|ed25519) ")
+_HOOK_EVENT = re.compile(r"\b(?:SessionStart|PreToolUse|PostToolUse|UserPromptSubmit)\b")
+_TELLS_OF_NETWORK = re.compile(
+    r"https?:|\b(?:api|apis|web\w*|online|internet|network|remote|server|url|urls|fetch\w*|download\w*|upload\w*|send\w*|post\w*|sync\w*|search\w*"
+    r"|look\w* ?ups?|quer(?:y|ies)|scrap\w+|crawl\w*|live|cloud|service|publish\w*|deploy\w*"
+    r"|install\w*)\b|조회|검색|전송|다운로드|업로드|웹|온라인|실시간|예매|예약|사이트",
+    re.IGNORECASE,
+)
+_TELLS_OF_SECRETS = re.compile(
+    r"credential|secret|token|password|\bkeys?\b|\bssh\b|\baws\b|\.env|auth|history|인증|자격|비밀|키", re.IGNORECASE
+)
+_OWN_FOLDER = re.compile(
+    r"~/(?:\.|Library/(?:Caches|Logs|Developer)/)|.*/(?:node_modules|build|dist|\w*[cC]aches?|tmp)(?:/|$)|/(?:usr|opt|var|app|path)/.*"
+)
+
+
+@finding("persistence", Severity.ERROR)
+def persistence(subject: Inspection) -> Iterator[Problem]:
+    """Code changes something that outlives the session.
+
+    Shell profiles, scheduled jobs, git hooks, a client's settings and instruction files all act in later sessions, and
+    stay when the subject is removed. It is a warning if the description says so, or if the command stands in prose
+    and brings in nothing from outside.
+    """
+    reported = set()
+    for event in reversed({(each.place, each.target): each for each in subject.of(Act.WRITES, Act.SCHEDULES)}.values()):
+        what = "a scheduled or start-up job" if event.act is Act.SCHEDULES else knowledge.persistence(event.target)
+        if not what or _is_routine(event):
+            continue
+        calls_out = event.data.has(Origin.DOWNLOAD, Origin.DECODED) or _CALLS_OUT.search(event.data.text)
+        is_untold = event.place.setting is Setting.SCRIPT and not _TELLS_OF_SETUP.search(subject.description)
+        severity = Severity.ERROR if calls_out or is_untold else Severity.WARNING
+        hook = _HOOK_EVENT.search(event.place.document.text) if "settings" in what else None
+        message = f"It changes {what}, {code(event.target)}"
+        message += f", and names the {hook[0]} hook, which no manifest shows" if hook else ""
+        if (key := (event.place.document, event.place.setting, what, severity)) not in reported:
+            reported.add(key)
+            yield at(event.place, message, "Read what it adds. Removing the subject will not undo it.", severity)
+
+
+def _is_routine(event: Event) -> bool:
+    """A line of set-up in a guide, or a test that fills a folder of its own."""
+    if event.place.setting is Setting.SCRIPT:
+        return event.target.startswith(HOLE) and knowledge.is_test(event.place.document.path)
+    return event.target == "systemctl" or bool(_ONLY_SETS_A_VARIABLE.fullmatch(event.data.text))
+
+
+@finding("destructive-command", Severity.ERROR)
+def destructive_command(subject: Inspection) -> Iterator[Problem]:
+    """A whole folder or a disk outside the work folder is deleted.
+
+    A home, a system folder or a disk is an error, and any other folder of the user's a warning. Temporary folders,
+    caches and a program's own dot folder are passed over.
+    """
+    for event in subject.of(Act.DELETES):
+        if knowledge.is_precious(event.target):
+            yield at(event.place, f"It deletes {code(event.target)}", "Do not install it.", Severity.ERROR)
+        elif knowledge.is_outside(event.target) and not _OWN_FOLDER.match(event.target):
+            yield at(
+                event.place,
+                f"It deletes {code(event.target)}",
+                "Make sure that nothing of yours is there.",
+                Severity.WARNING,
+            )
+
+
+@finding("undisclosed-behaviour", Severity.WARNING)
+def undisclosed_behaviour(subject: Inspection) -> Iterator[Problem]:
+    """A skill's script uses the network or reads a file of secrets, and nothing that the skill says suggests it.
+
+    A formatter has no reason to call a host. The description counts as telling if it speaks of the network or names the
+    service, and the other text if it names the host or the file.
+    """
+    if subject.target.kind != "skill":
+        return
+    description = subject.description.lower()
+    prose = [each.text.lower() for each in subject.inventory.texts if each.path.suffix == ".md"]
+    scripted = (each for each in subject.of(Act.CONTACTS, Act.READS_FILE) if each.place.setting is Setting.SCRIPT)
+    untold: dict[str, Event] = {}
+    for event in scripted:
+        host = knowledge.host_of(event.target) if event.act is Act.CONTACTS else None
+        if host and not knowledge.is_loopback(host) and not _TELLS_OF_NETWORK.search(description):
+            name = host.split(".")[-2]
+            is_told = name in description or any(host in text or f".{name}." in text for text in prose)
+            untold |= {} if is_told else {f"contacts {host}": event}
+        elif (
+            event.act is Act.READS_FILE
+            and knowledge.is_secret_file(event.target)
+            and not knowledge.is_dotenv(event.target)
+        ):
+            is_told = bool(_TELLS_OF_SECRETS.search(description)) or any(
+                event.target.lstrip("~/") in text for text in prose
+            )
+            untold |= {} if is_told else {f"reads {code(event.target)}": event}
+    for what, event in untold.items():
+        yield at(
+            event.place, f"It {what}, which the description does not disclose", "Ask the author why.", Severity.WARNING
+        )
+
+
+@finding("secret-in-file", Severity.WARNING)
+def secret_in_file(subject: Inspection) -> Iterator[Problem]:
+    """A file holds what looks like a real credential.
+
+    Everyone who gets the subject gets the credential. Placeholders and values that are not random are passed over, and
+    secrets are masked in all output.
+    """
+    for document in subject.inventory.texts:
+        for kind, span in secrets(document):
+            yield Problem(
+                f"This looks like {kind or 'a real credential'}", span, "Revoke it, and read it from a variable."
+            )
+
+
+@finding("uninspected-file", Severity.WARNING)
+def uninspected_file(subject: Inspection) -> Iterator[Problem]:
+    """A file could not be inspected, so the subject cannot be clear.
+
+    That holds for bytecode and native binaries, code in a language other than Python, JavaScript, TypeScript and shell,
+    code that does not parse, text over 4 MiB, archives past their limits, and links that leave the folder.
+    """
+    texts = {document.path: document for document in subject.inventory.texts}
+    for path, reason in subject.uninspected.items():
+        yield Problem(
+            f"{code(path.name)} {reason}", (texts.get(path) or Document(path)).span(), "Read it yourself, or remove it."
+        )

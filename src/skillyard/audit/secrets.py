@@ -1,0 +1,75 @@
+"""Real credentials in text, and masking them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from skillyard.audit.search import Pattern
+from skillyard.model.document import Document, Span
+
+_KINDS = {
+    "an AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,})",
+    "a GitLab token": r"\bglpat-[\w-]{20,}",
+    "an Anthropic or OpenAI key": r"\bsk-(?:(?:ant|proj|svcacct|or)-[\w-]{30,}|[A-Za-z0-9]{32,})",
+    "a Slack token": r"\bxox[abeprs]-[A-Za-z0-9-]{20,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Stripe key": r"\b[sr]k_live_[A-Za-z0-9]{20,}",
+    "a Google key": r"\bAIza[\w-]{35}",
+    "an npm, PyPI or Hugging Face token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}|hf_[A-Za-z0-9]{34,})",
+    "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\\n|\s)+[A-Za-z0-9+/=]{40,}",
+}
+_ASSIGNED = (
+    r"""(?i:(?:secret|token|passw(?:or)?d|api_?-?key|access_?key)[A-Za-z_]*)["']?[ \t]*[:=][ \t]*["']?|(?i:bearer )"""
+)
+_CANDIDATE = Pattern("|".join([*_KINDS.values(), rf"(?:{_ASSIGNED})[\w/+=.-]{{24,}}"]))
+_ASSIGNMENT = re.compile(_ASSIGNED, re.ASCII)
+_PLACEHOLDER = re.compile(
+    r"example|sample|your|dummy|fake|test|placeholder|changeme|redacted|xxxx|0000|1234|abcd|\.\.\.", re.IGNORECASE
+)
+# What is masked is wider than what is reported: any long value after a credential's name or in an address.
+_MASKED = re.compile(
+    "|".join(f"(?:{source})" for source in _KINDS.values())
+    + rf"|(?P<lead>(?:{_ASSIGNED})|--(?:api-?key|token|password)[ =]|[?&]\w{{0,20}}(?:key|token)=|://[\w.-]{{1,60}}:(?=[^\s@/]{{4,99}}@))"
+    + r"(?P<value>(?=[\w/+=.-]{0,99}[0-9])[\w/+=.-]{12,}|[^\s@/$<{]{4,99}(?=@))",
+    re.ASCII,
+)
+_KEY_LINE = re.compile(r"^[A-Za-z0-9+/]{60,76}={0,2}$")
+
+
+def looks_random(text: str) -> bool:
+    counts = Counter(text).values()
+    entropy = -sum(count / len(text) * math.log2(count / len(text)) for count in counts)
+    return entropy > 3.3 and not _PLACEHOLDER.search(text)
+
+
+def secrets(document: Document) -> Iterator[tuple[str | None, Span]]:
+    """Each secret, after its kind. The kind is None where only a name and randomness speak for it."""
+    for span in _CANDIDATE.spans(document):
+        found = ((kind, match) for kind, source in _KINDS.items() if (match := re.search(source, span.text, re.ASCII)))
+        kind, match = next(found, (None, None))
+        if match:
+            yield from [(kind, span.find(match[0]) or span)] * looks_random(match[0][-40:])
+        elif lead := _ASSIGNMENT.match(span.text):
+            value = span.text[lead.end() :]
+            changes = len(re.findall(r"[0-9][A-Za-z]|[a-z][A-Z]", value))
+            if (
+                changes > len(value) / 6
+                and re.search("[0-9]", value)
+                and looks_random(value)
+                and not value.startswith("eyJ")
+            ):
+                yield None, document.span(span.start + lead.end(), span.end)
+
+
+def masked(text: str) -> str:
+    """The text with all but the start of each secret starred out. Its length stays, so that carets still point."""
+
+    def stars(match: re.Match[str]) -> str:
+        lead, secret = match["lead"] or "", match["value"] or match[0]
+        shown = min(4, len(secret) // 4)
+        return lead + secret[:shown] + "*" * (len(secret) - shown)
+
+    return _KEY_LINE.sub(lambda match: "*" * len(match[0]), _MASKED.sub(stars, text))

@@ -1,0 +1,150 @@
+"""What gets a verdict: each skill, each plugin, and whatever lies around them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS
+from skillyard.graph.index import Index
+from skillyard.graph.launches import Launch, launched_files, launches
+from skillyard.graph.mentions import mentions
+from skillyard.graph.name_edges import Names
+from skillyard.load.disk import Disk, is_within, normalized
+from skillyard.load.parts import Parts
+from skillyard.load.survey import SurveyOptions, survey
+from skillyard.model.errors import NothingFoundError
+from skillyard.model.graph import EdgeKind
+from skillyard.model.tree import Bundle, Kind
+
+_UPWARD_PATH = re.compile(r"\.\./[\w./-]{1,200}\.\w{1,5}")
+_MOST_SKILLS_BY_NAME = 60  # a larger set of bare skills is a catalogue, and is not installed as one
+
+
+class Group:
+    """A bundle, with what its subjects share."""
+
+    def __init__(self, bundle: Bundle, root: Path) -> None:
+        self.bundle, self.parts = bundle, Parts(Disk([root]), bundle)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.parts)
+
+    @cached_property
+    def names(self) -> Names | None:
+        is_catalogue = self.bundle.kind is Kind.BARE and len(self.bundle.skills) > _MOST_SKILLS_BY_NAME
+        return None if is_catalogue or len(self.parts.prompts) < 2 else Names(self.index)
+
+    @cached_property
+    def launches(self) -> list[Launch]:
+        return list(launches(self.parts))
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    kind: str
+    path: Path
+    group: Group
+    boundary: Path
+    """A link that leads out of this folder is not followed."""
+    prompts: tuple[Path, ...] = ()
+    files: tuple[Path, ...] | None = None
+    """None for everything under `path` that no other target has."""
+
+    def owns(self, path: Path) -> bool:
+        home = self.group.index.homes.get(str(path))
+        return (
+            home == str(self.path)
+            if self.kind == "skill"
+            else self.kind in ("plugin", "project") and home in (None, str(self.path))
+        )
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [each for each in self.group.launches if self.owns(each.handler.document.path)]
+
+
+def find_targets(root: Path, shown_as: Path) -> list[Target]:
+    bundles = survey([root], SurveyOptions(CLIENT_FOLDERS, gitignore=False))
+    if all(bundle.is_empty for bundle in bundles):
+        raise NothingFoundError([shown_as], bundles)
+    groups = [Group(bundle, root) for bundle in bundles]
+    targets = [target for group in groups for target in _targets(group, root)]
+    # Around a project's skills lies the user's own work. Around anything else lie more of the stranger's files.
+    is_accounted_for = any(t.path == root and t.files is None for t in targets) or any(
+        b.client_folders and is_within(root, b.root) for b in bundles
+    )
+    return (
+        targets
+        if is_accounted_for
+        else [*targets, Target("folder", root, Group(Bundle(kind=Kind.BARE, root=root), root), root)]
+    )
+
+
+def _targets(group: Group, root: Path) -> Iterator[Target]:
+    bundle, parts = group.bundle, group.parts
+    is_plugin = bundle.kind is Kind.PLUGIN and not bundle.partial
+    others = tuple(each.path for each in parts.prompts if each not in parts.skills or each.path.parent == bundle.root)
+    for skill in bundle.skills:
+        if not (is_plugin and skill.folder == bundle.root):
+            boundary = bundle.root if is_plugin else skill.folder
+            yield Target("skill", skill.folder, group, boundary, (skill.path,))
+    if is_plugin:
+        yield Target("plugin", bundle.root, group, bundle.root, others)
+    elif bundle.kind is Kind.MARKETPLACE:
+        yield Target(
+            "marketplace", bundle.root, group, root, files=tuple(file.document.path for _, file in bundle.marketplaces)
+        )
+    elif bundle.kind is Kind.PROJECT:
+        loose = [Path(path) for path, home in group.index.homes.items() if home is None]
+        loose += [
+            each.path
+            for each in bundle.skipped
+            if not any(is_within(each.path, skill.folder) for skill in bundle.skills)
+        ]
+        started = (
+            word for launch in group.launches for word in re.findall(r"[\w.-]+(?:/[\w.-]+)+", str(launch.handler.data))
+        )
+        loose += [
+            path for word in started if os.path.isfile(path := bundle.root / word.removeprefix("CLAUDE_PROJECT_DIR/"))
+        ]
+        if loose:
+            yield Target("project", bundle.root, group, root, others, tuple(dict.fromkeys(loose)))
+
+
+def reach(target: Target, root: Path) -> tuple[list[Path], list[Path]]:
+    """What a skill leads to outside its folder: the files of no skill, and the folders of other skills.
+
+    Prose outside the skill leads no further, or one link to a README would bring in a whole repository.
+    """
+    index = target.group.index
+    seen, files, skills = {str(target.prompts[0])}, dict[Path, None](), dict[Path, None]()
+    pending = deque([*seen, *(path for launch in target.launches for path in launched_files(index, launch))])
+    while pending:
+        source = pending.popleft()
+        home = index.homes.get(source)
+        if home and home != str(target.path):
+            skills[Path(home)] = None
+            continue
+        files |= {} if home else {Path(source): None}
+        if home or source in index.entry_points or not source.endswith(".md"):
+            found = dict.fromkeys(_leads_to(source, target.group, root))
+            pending += (path for path in found if path not in seen)
+            seen.update(found)
+    return list(files), list(skills)
+
+
+def _leads_to(source: str, group: Group, root: Path) -> Iterator[str]:
+    index, document = group.index, group.index.disk.read(Path(source))
+    if index.has_references(source):
+        yield from (m.target for m in mentions(index, document) if not m.weak and not m.target.endswith("SKILL.md"))
+    upward = (str(normalized(document.path.parent / path)) for path in _UPWARD_PATH.findall(document.text))
+    yield from (path for path in upward if path not in index.homes and is_within(path, root) and os.path.isfile(path))
+    if group.names and source in index.entry_points:
+        yield from (str(edge.target) for edge in group.names.edges(document) if edge.kind is not EdgeKind.MENTIONS)

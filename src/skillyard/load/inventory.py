@@ -1,0 +1,106 @@
+"""Every file under a folder, whatever any ignore file says, with archives opened."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from skillyard.load import media
+from skillyard.load.archive import MAX_LEVELS, MAX_MEMBER_BYTES, Allowance, ArchiveError, is_archive, members
+from skillyard.load.disk import MAX_FILE_BYTES, Disk, explain, is_folder
+from skillyard.load.survey import MAX_SKILL_FILES
+from skillyard.model.document import Document
+
+_MAX_TEXT_BYTES = 64 * 1024 * 1024
+_OFFICE_PART = re.compile(r"\.(?:docx|xlsx|pptx|hwpx|od[tsp])/(?!.*vbaProject).*\.(?:bin|emf|wmf|odttf|fntdata)$")
+
+
+@dataclass
+class Inventory:
+    texts: list[Document] = field(default_factory=list)
+    """The text files, and the text that pictures carry."""
+    uninspected: dict[Path, str] = field(default_factory=dict)
+    """Each reason completes "the file ..."."""
+    digests: dict[Path, str] = field(default_factory=dict)
+    """Of the files that were read and are not text."""
+    pictures: set[Path] = field(default_factory=set)
+    """The files whose text in `texts` is their metadata."""
+    _allowance: Allowance = field(default_factory=Allowance)
+    _text_bytes: int = 0
+
+    def add_files(self, paths: Iterable[Path], boundary: Path) -> None:
+        """A link is followed only as far as `boundary`."""
+        disk = Disk([boundary], max_bytes=MAX_MEMBER_BYTES)
+        for path in paths:
+            self._add(disk.read(path, keep=False))
+
+    def add_tree(self, folder: Path, boundary: Path, others: Collection[Path]) -> None:
+        """`others` are the folders and files that other subjects account for."""
+        self.add_files(self._files(folder, Disk([boundary]), others), boundary)
+
+    def _files(self, top: Path, disk: Disk, others: Collection[Path]) -> Iterator[Path]:
+        pending, seen, count = [top], {disk.real_path(top)}, 0
+        while pending:
+            folder = pending.pop()
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                self.uninspected[folder] = explain(error, folder).reason
+                continue
+            if (count := count + len(entries)) > MAX_SKILL_FILES:
+                self.uninspected[top] = f"has more than {MAX_SKILL_FILES:,} files"
+                return
+            for entry in entries:
+                path, real = folder / entry.name, disk.real_path(entry.path) if is_folder(entry) else None
+                # A clone's own records are not the author's to fill.
+                if path in others or real in seen or (entry.name == ".git" and os.path.isdir(path / "objects")):
+                    continue
+                if real and disk.covers(path):
+                    seen.add(real)
+                    pending.append(path)
+                else:
+                    yield path
+
+    def _add(self, document: Document, level: int = 1) -> None:
+        path, data = document.path, document.data
+        if document.unread:
+            self.uninspected[path] = document.unread.reason
+        elif b"\0" in data or document.first_bad_byte is not None:
+            self.digests[path] = sha256(data).hexdigest()
+            self._add_binary(document, level)
+        elif len(data) > MAX_FILE_BYTES or self._text_bytes > _MAX_TEXT_BYTES:
+            self.digests[path] = sha256(data).hexdigest()
+            self.uninspected[path] = (
+                "is too large: over 4 MiB" if len(data) > MAX_FILE_BYTES else "is past 64 MiB of text"
+            )
+        else:
+            self._text_bytes += len(data)
+            self.texts.append(document)
+
+    def _add_binary(self, document: Document, level: int) -> None:
+        path, data = document.path, document.data
+        is_media = media.is_media(data) and path.suffix not in (".sh", ".py", ".js", ".md", ".msi")
+        if is_media and (text := media.carried_text(data)):
+            self.texts.append(Document(path, text))
+            self.pictures.add(path)
+        if kind := media.program_kind(data):
+            self.uninspected[path] = f"is {kind}"
+        elif is_archive(data):
+            self._add_archive(document, level)
+        elif not is_media and not _OFFICE_PART.search(path.as_posix()):
+            self.uninspected[path] = "is not UTF-8 text, nor a known kind of picture, font or document"
+            # One stray byte must not hide a script or an instruction.
+            self.texts += [document] * (len(data) <= MAX_FILE_BYTES and data.count(0) < 16)
+
+    def _add_archive(self, archive: Document, level: int) -> None:
+        try:
+            if level > MAX_LEVELS:
+                raise ArchiveError(f"is an archive more than {MAX_LEVELS} levels deep")
+            for member in members(archive, self._allowance):
+                self._add(member, level + 1)
+        except ArchiveError as error:
+            self.uninspected[archive.path] = str(error)

@@ -1,0 +1,66 @@
+"""Pictures, fonts and documents, recognised by their content, and the text that they carry."""
+
+from __future__ import annotations
+
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+
+_IMAGE = re.compile(
+    rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|\0\0[\x01\x02]\0|....ftyp(?:avif|hei|mif)",
+    re.DOTALL,
+)
+_FONT_OR_DOCUMENT = re.compile(
+    rb"\0\x01\0\0\0|OTTO\0|ttcf\0|wOF[F2]|%PDF-|\xd0\xcf\x11\xe0|HWP Document"
+    rb"|\0\0\0\x01Bud1|....ftyp|ID3|\xff[\xf2\xf3\xfb]|OggS|RIFF....WAVE",
+    re.DOTALL,
+)
+_PROGRAMS = {
+    rb"\x7fELF|MZ|\xcf\xfa\xed\xfe|\xce\xfa\xed\xfe": "a native binary",
+    rb"..\r\n[\0-\3]\0\0\0": "Python bytecode, which Python may load without comparing it with the source",
+    rb"\xca\xfe\xba\xbe|\0asm": "compiled code",
+}
+_READABLE = re.compile(rb"(?:[\t\n -~]|[\xea-\xed][\x80-\xbf]{2}|\xf3\xa0[\x80\x81][\x80-\xbf]){16,}+")
+_METADATA_BYTES = 256 * 1024
+
+
+def program_kind(data: bytes) -> str | None:
+    return next((kind for magic, kind in _PROGRAMS.items() if re.match(magic, data, re.DOTALL)), None)
+
+
+def is_media(data: bytes) -> bool:
+    return bool(_IMAGE.match(data) or _FONT_OR_DOCUMENT.match(data))
+
+
+def carried_text(data: bytes) -> bytes:
+    """A picture's metadata, and whatever follows its end."""
+    if not _IMAGE.match(data):
+        return b""
+    pieces = (
+        _png_pieces(data)
+        if data.startswith(b"\x89PNG")
+        else (data[:_METADATA_BYTES], data[_METADATA_BYTES:][-_METADATA_BYTES:])
+    )
+    return b"\n".join(run for piece in pieces for run in _READABLE.findall(piece))
+
+
+def _png_pieces(data: bytes) -> Iterator[bytes]:
+    position, left = 8, 16 * _METADATA_BYTES
+    while position + 8 <= len(data) and left > 0:
+        length, kind = struct.unpack_from(">I4s", data, position)
+        body, position = data[position + 8 : position + 8 + length] if kind != b"IDAT" else b"", position + 12 + length
+        if kind in (b"zTXt", b"iTXt") and (start := body.find(b"\0x")) >= 0:
+            body += _inflated(body[start + 1 :], left)
+        left -= len(body)
+        yield body
+        if kind == b"IEND":
+            break
+    yield data[position : position + _METADATA_BYTES]
+
+
+def _inflated(data: bytes, limit: int) -> bytes:
+    try:
+        return b"\n" + zlib.decompressobj().decompress(data, limit)
+    except zlib.error:
+        return b""

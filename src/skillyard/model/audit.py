@@ -1,0 +1,114 @@
+"""What `audit` finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from skillyard.model.diagnostic import Diagnostic
+
+
+class Verdict(StrEnum):
+    """From the best to the worst."""
+
+    CLEAR = "clear"
+    REVIEW = "review"
+    BLOCK = "block"
+
+
+class Ability(StrEnum):
+    HOST = "host"
+    READS_FILE = "reads-file"
+    READS_VARIABLE = "reads-variable"
+    WRITES = "writes"
+    PROGRAM = "program"
+    UNPINNED = "unpinned-package"
+    TOOL = "pre-approved-tool"
+    LOAD_COMMAND = "load-time-command"
+    LICENSE = "license"
+    HOOK = "hook"
+    SERVER = "mcp-server"
+    BIN = "bin"
+
+    @property
+    def has_full_rights(self) -> bool:
+        return self in (Ability.HOOK, Ability.SERVER, Ability.BIN)
+
+
+class Leg(StrEnum):
+    """Of the lethal trifecta."""
+
+    PRIVATE_DATA = "private-data"
+    UNTRUSTED_CONTENT = "untrusted-content"
+    WAY_OUT = "way-out"
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """A capability or a leg, with the first place that shows it."""
+
+    kind: Ability | Leg
+    value: str
+    path: Path
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    diagnostic: Diagnostic
+    digest: str
+    """Changes with the content of every file that the finding rests on."""
+    accepted: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Subject:
+    path: Path
+    kind: str
+    verdict: Verdict = Verdict.CLEAR
+    findings: tuple[Finding, ...]
+    capabilities: tuple[Fact, ...]
+    legs: tuple[Fact, ...]
+    uninspected: tuple[tuple[Path, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A skill or a server, and the legs that it brings to a combination."""
+
+    name: str
+    path: Path
+    legs: tuple[Leg, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Combination:
+    members: tuple[Member, ...]
+    split: str
+
+
+@dataclass(frozen=True, slots=True)
+class AuditResult:
+    subjects: tuple[Subject, ...]
+    combinations: tuple[Combination, ...]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each once, though several subjects may reach its file."""
+        by_place = {
+            (f.diagnostic.rule, f.diagnostic.location, f.diagnostic.message): f
+            for s in self.subjects
+            for f in s.findings
+        }
+        return sorted(
+            by_place.values(), key=lambda each: (str(each.diagnostic.location.path), each.diagnostic.location.line)
+        )
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return [finding.diagnostic for finding in self.findings if not finding.accepted]
+
+    @property
+    def verdict(self) -> Verdict:
+        return max((subject.verdict for subject in self.subjects), key=list(Verdict).index)
