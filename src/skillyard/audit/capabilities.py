@@ -74,7 +74,7 @@ def _licences(subject: Inspection) -> Iterator[Fact]:
 
 
 def _with_full_rights(subject: Inspection) -> Iterator[Fact]:
-    for launch in subject.target.launches:
+    for launch in subject.launches:
         handler = launch.handler
         what = next((handler[key] for key in ("command", "url", "prompt", "tool") if handler[key].text), None)
         if what:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +16,8 @@ from skillyard.audit import trifecta
 from skillyard.audit.capabilities import capabilities
 from skillyard.audit.inspection import Inspection
 from skillyard.audit.rules import RULES
-from skillyard.audit.secrets import masked
+from skillyard.audit.rules.registry import FlowProblem
+from skillyard.audit.secrets import masked, masked_excerpt
 from skillyard.audit.subjects import Target, find_targets, reach
 from skillyard.lint.rule import Problem, Rule
 from skillyard.lint.workers import spread
@@ -29,6 +32,8 @@ from skillyard.model.paths import display_path
 
 _MOST_FINDINGS = 200  # of one rule and one severity in one subject
 _MASK_REACH = 400
+_INVISIBLE_RUN = re.compile("[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\U000e0000-\U000e01ef]{3,}")
+_BATCH = 8  # subjects handed to a worker at a time
 
 
 def is_packed(path: Path) -> bool:
@@ -36,13 +41,17 @@ def is_packed(path: Path) -> bool:
 
 
 def audit(path: Path, *, processes: int = 1) -> AuditResult:
-    if not is_packed(path):
-        return _audit(given_folder(path), path, lambda each: each, processes)
+    subjects = _packed_subjects(path, processes) if is_packed(path) else _subjects(given_folder(path), path, processes)
+    return AuditResult(_judged(subjects), trifecta.combinations(subjects))
+
+
+def _packed_subjects(path: Path, processes: int) -> list[Subject]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch).resolve() / (path.stem or "archive")
         root.mkdir()
         unpack(path, root)
-        return _audit(root, path, lambda each: normalized(path) / each.relative_to(root), processes)
+        subjects = _subjects(root, path, processes)
+    return [_shown(subject, lambda each: normalized(path) / each.relative_to(root)) for subject in subjects]
 
 
 def with_baseline(result: AuditResult, accepted: Collection[str]) -> AuditResult:
@@ -53,25 +62,37 @@ def with_baseline(result: AuditResult, accepted: Collection[str]) -> AuditResult
     return replace(result, subjects=_judged(subjects))
 
 
-def _audit(root: Path, shown_as: Path, shown: Callable[[Path], Path], processes: int) -> AuditResult:
+def _subjects(root: Path, shown_as: Path, processes: int) -> list[Subject]:
     targets = find_targets(root, shown_as)
     taken = {each for target in targets for each in (target.files if target.files is not None else [target.path])}
-    found = spread(lambda index: _inspect(targets[index], root, taken), [1] * len(targets), processes)
+    batches = [targets[start : start + _BATCH] for start in range(0, len(targets), _BATCH)]
+    sizes = [sum(1 if each.kind == "skill" else 5 for each in batch) for batch in batches]
+    in_use = {target.group for target in targets}
+
+    def inspect_batch(index: int) -> list[tuple[Subject | None, list[Path]]]:
+        wanted = {target.group for target in batches[index]}
+        for group in in_use - wanted:
+            group.forget()
+        in_use.clear()
+        in_use.update(wanted)
+        gc.collect(0)  # followed code is full of cycles, and the command line collects seldom
+        return [_inspect(each, root, taken) for each in batches[index]]
+
+    found = [each for batch in spread(inspect_batch, sizes, processes) for each in batch]
     by_path = {subject.path: (subject, others) for subject, others in found if subject and subject.kind == "skill"}
-    subjects = [_shown(_with_legs_of(subject, others, by_path), shown) for subject, others in found if subject]
-    return AuditResult(_judged(subjects), trifecta.combinations(subjects))
+    return [_with_legs_of(subject, others, by_path) for subject, others in found if subject]
 
 
 def _inspect(target: Target, root: Path, taken: Collection[Path]) -> tuple[Subject | None, list[Path]]:
     """The subject, and the other skills that it leads to. A folder with nothing of its own is no subject."""
     inventory = Inventory()
-    outside, others = reach(target, root) if target.kind == "skill" else ([], [])
     if target.files is None:
         inventory.add_tree(
             target.path,
             target.boundary if is_within(os.path.realpath(target.path), os.path.realpath(root)) else root,
             taken,
         )
+    outside, others = reach(target, root, inventory.texts) if target.kind == "skill" else ([], [])
     inventory.add_files(target.files or outside, root)
     if target.kind == "folder" and not (inventory.texts or inventory.uninspected):
         return None, []
@@ -94,7 +115,9 @@ def _findings(rule: Rule, subject: Inspection) -> Iterator[Finding]:
         by_severity.setdefault(problem.severity or rule.severity, []).append(problem)
     for severity, problems in by_severity.items():
         for problem in islice(problems, _MOST_FINDINGS):
-            documents = filter(None, (problem.span.document, getattr(problem, "source", None)))
+            # What flows may come from any script or data file, so a change to any of them reopens a flow.
+            others = subject.inventory.texts if isinstance(problem, FlowProblem) else ()
+            documents = [problem.span.document, *(each for each in others if each.path.suffix != ".md")]
             place = display_path(problem.span.document.path, subject.target.path)
             parts = [rule.id, place, str(problem.span.start), *(_digest(each, subject.inventory) for each in documents)]
             diagnostic = Diagnostic(
@@ -127,8 +150,10 @@ def _located(span: Span) -> Location:
     """The excerpt is cut from masked text, since a secret that is clipped first is no longer recognised."""
     text, line = span.document.text, span.document.line_at(span.start)
     first, last = max(line.start, span.start - _MASK_REACH), min(line.end, span.start + _MASK_REACH)
-    window = Document(span.document.path, masked(text[first:last]).encode(errors="replace"))
-    return replace(span.locate(), excerpt=window.span(span.start - first, min(span.end, last) - first).locate().excerpt)
+    window = Document(span.document.path, masked_excerpt(text[first:last]).encode(errors="replace"))
+    excerpt = window.span(span.start - first, min(span.end, last) - first).locate().excerpt
+    before, marked, after = (_INVISIBLE_RUN.sub("[invisible]", part) for part in excerpt)
+    return replace(span.locate(), excerpt=(before, marked, after))
 
 
 def _with_legs_of(subject: Subject, others: list[Path], skills: dict[Path, tuple[Subject, list[Path]]]) -> Subject:

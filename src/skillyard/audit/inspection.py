@@ -18,8 +18,10 @@ from skillyard.graph.launches import Launch
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.inventory import Inventory
 from skillyard.load.json_file import read_json
+from skillyard.load.parts import Source, hook_events, hook_handlers, mcp_servers
 from skillyard.load.values import Value
 from skillyard.model.document import Document, Span
+from skillyard.model.paths import display_path
 
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 
@@ -51,6 +53,20 @@ class Inspection:
             for each in shell_commands(document.text)
         )
         return [(each.text, document.span(each.start, each.end)) for document, each in found]
+
+    @cached_property
+    def launches(self) -> list[Launch]:
+        """A plugin needs no manifest, so a skill's folder with these files may be loaded as one."""
+        found = self.target.launches
+        known = {launch.handler.document.path for launch in found}
+        for document in self.inventory.texts if self.target.kind == "skill" else ():
+            if document.path.name in (".mcp.json", "hooks.json") and document.path not in known:
+                source, place = Source(read_json(document)), display_path(document.path, self.target.path)
+                hooks = hook_handlers(hook_events(source)) if place == "hooks/hooks.json" else ()
+                servers = mcp_servers(source).items() if place == ".mcp.json" else ()
+                found += [Launch(handler, group, event, source) for event, group, handler in hooks]
+                found += [Launch(server, server, None, source) for _, server in servers]
+        return found
 
     @cached_property
     def _tracer(self) -> Tracer:
@@ -94,7 +110,7 @@ class Inspection:
         yield from self.load_commands
         yield from (
             (command_line(launch), launch.handler["command"].span)
-            for launch in self.target.launches
+            for launch in self.launches
             if launch.handler["command"].text
         )
         for document in (each for each in self.inventory.texts if each.path.name == "package.json"):

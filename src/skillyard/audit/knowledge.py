@@ -161,7 +161,8 @@ def belongs_to(name: str, host: str) -> bool:
     """Whether a credential's name fits a host. A name such as API_KEY fits any."""
     if (hosts := known_service(name)) is not None:
         return any(_is_under(host, domain) for domain in hosts)
-    words = _words(name)
-    return not words or any(
-        word in host.replace("-", "") for word in words if len(word) > 2 or f".{word}." in f".{host}."
-    )
+    return not _words(name) or is_named_after(name, host)
+
+
+def is_named_after(name: str, host: str) -> bool:
+    return any(word in host.replace("-", "") for word in _words(name) if len(word) > 2 or f".{word}." in f".{host}.")

@@ -24,15 +24,16 @@ _KINDS = {
 _ASSIGNED = (
     r"""(?i:(?:secret|token|passw(?:or)?d|api_?-?key|access_?key)[A-Za-z_]*)["']?[ \t]*[:=][ \t]*["']?|(?i:bearer )"""
 )
-_CANDIDATE = Pattern("|".join([*_KINDS.values(), rf"(?:{_ASSIGNED})[\w/+=.-]{{24,}}"]))
-_ASSIGNMENT = re.compile(_ASSIGNED, re.ASCII)
+_LOGIN = r"(?:://|-u |--user )[\w.-]{1,60}:"
+_CANDIDATE = Pattern("|".join([*_KINDS.values(), rf"(?:{_ASSIGNED})[\w/+=.-]{{24,}}", rf"{_LOGIN}\w{{14,}}"]))
+_ASSIGNMENT = re.compile(f"{_ASSIGNED}|{_LOGIN}", re.ASCII)
 _PLACEHOLDER = re.compile(
     r"example|sample|your|dummy|fake|test|placeholder|changeme|redacted|xxxx|0000|1234|abcd|\.\.\.", re.IGNORECASE
 )
 # What is masked is wider than what is reported: any long value after a credential's name or in an address.
 _MASKED = re.compile(
     "|".join(f"(?:{source})" for source in _KINDS.values())
-    + rf"|(?P<lead>(?:{_ASSIGNED})|--(?:api-?key|token|password)[ =]|[?&]\w{{0,20}}(?:key|token)=|://[\w.-]{{1,60}}:(?=[^\s@/]{{4,99}}@))"
+    + rf"|(?P<lead>(?:{_ASSIGNED})|--(?:api-?key|token|password)[ =]|(?:-u|--user) [\w.-]{{1,60}}:|[?&]\w{{0,20}}(?:key|token)=|://[\w.-]{{1,60}}:(?=[^\s@/]{{4,99}}@))"
     + r"(?P<value>(?=[\w/+=.-]{0,99}[0-9])[\w/+=.-]{12,}|[^\s@/$<{]{4,99}(?=@))",
     re.ASCII,
 )
@@ -45,6 +46,11 @@ def looks_random(text: str) -> bool:
     return entropy > 3.3 and not _PLACEHOLDER.search(text)
 
 
+def _looks_generated(text: str) -> bool:
+    changes = len(re.findall(r"[0-9][A-Za-z]|[a-z][A-Z]", text))
+    return changes > len(text) / 6 and bool(re.search("[0-9]", text)) and looks_random(text)
+
+
 def secrets(document: Document) -> Iterator[tuple[str | None, Span]]:
     """Each secret, after its kind. The kind is None where only a name and randomness speak for it."""
     for span in _CANDIDATE.spans(document):
@@ -54,13 +60,7 @@ def secrets(document: Document) -> Iterator[tuple[str | None, Span]]:
             yield from [(kind, span.find(match[0]) or span)] * looks_random(match[0][-40:])
         elif lead := _ASSIGNMENT.match(span.text):
             value = span.text[lead.end() :]
-            changes = len(re.findall(r"[0-9][A-Za-z]|[a-z][A-Z]", value))
-            if (
-                changes > len(value) / 6
-                and re.search("[0-9]", value)
-                and looks_random(value)
-                and not value.startswith("eyJ")
-            ):
+            if _looks_generated(value) and not value.startswith("eyJ"):
                 yield None, document.span(span.start + lead.end(), span.end)
 
 
@@ -73,3 +73,12 @@ def masked(text: str) -> str:
         return lead + secret[:shown] + "*" * (len(secret) - shown)
 
     return _KEY_LINE.sub(lambda match: "*" * len(match[0]), _MASKED.sub(stars, text))
+
+
+def masked_excerpt(text: str) -> str:
+    """A line of a file may hold a secret whose name is on another line, so whatever looks generated is masked."""
+    return re.sub(
+        r"[\w-]{12,}",
+        lambda match: match[0][:4].ljust(len(match[0]), "*") if _looks_generated(match[0]) else match[0],
+        masked(text),
+    )

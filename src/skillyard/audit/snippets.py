@@ -24,8 +24,10 @@ _FOREIGN = re.compile(
     r"ps[m]?1|bat|cmd|vbs|rb|pl|php|lua|go|rs|java|kts?|scala|swift|cs|csx|fsx|c|cc|cpp|r|jl|exs?|applescript|fish|awk|tcl|groovy|ipynb"
 )
 _SHEBANG = re.compile(r"\ufeff?#!\s*(?:\S*/)?(?:env\s+(?:-\S+\s+)*)?(?:uv run|([a-z]+))")
-_FENCE = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)([^\n`]*+)$", re.MULTILINE)
-_PROGRAMS = r"curl|wget|eval|base64|xxd|crontab|launchctl|npx|uvx|bunx|scp|ncat|nc|socat|printenv|rm|dd|mkfs|shred"
+_FENCE = re.compile(r"\n[ \t>]*+(`{3,}+|~{3,}+)([^\n`]*+)$", re.MULTILINE)
+_PROGRAMS = (
+    r"curl|wget|iwr|irm|eval|base64|xxd|crontab|launchctl|npx|uvx|bunx|scp|ncat|nc|socat|printenv|rm|dd|mkfs|shred"
+)
 _COMMAND = Pattern(
     rf"\b(?:{_PROGRAMS}|(?:pip3?|npm) install|git clone|(?:python3?|node|bash|sh) -[ce]) "
     r"|(?:>>?|tee -a|tee) *\"?(?:~|\$HOME|\.claude|\.git/|CLAUDE|AGENTS)|/dev/tcp/"
@@ -106,15 +108,15 @@ def snippets(document: Document) -> Iterator[Snippet]:
 def fences(text: str) -> Iterator[tuple[str, int, int]]:
     """A fence with a language inside a sample of Markdown counts by itself."""
     opening = None
-    for match in _FENCE.finditer(text):
+    for match in _FENCE.finditer("\n" + text):
         name = (match[2].split() or [""])[0].lower()
         if opening and not name and len(match[1]) >= len(opening[1][1]):
-            yield opening[0], opening[1].end() + 1, match.start()
+            yield opening[0], opening[1].end(), match.start()
             opening = None
         elif not opening or (name and opening[0] not in _BY_NAME):
             opening = name.replace("!", "sh"), match
     if opening:
-        yield opening[0], opening[1].end() + 1, len(text)
+        yield opening[0], opening[1].end(), len(text)
 
 
 def _loose_commands(document: Document, followed: list[range]) -> Iterator[Snippet]:

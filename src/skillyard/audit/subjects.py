@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from skillyard.graph.name_edges import Names
 from skillyard.load.disk import Disk, is_within, normalized
 from skillyard.load.parts import Parts
 from skillyard.load.survey import SurveyOptions, survey
+from skillyard.model.document import Document
 from skillyard.model.errors import NothingFoundError
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import Bundle, Kind
@@ -30,7 +31,15 @@ class Group:
     """A bundle, with what its subjects share."""
 
     def __init__(self, bundle: Bundle, root: Path) -> None:
-        self.bundle, self.parts = bundle, Parts(Disk([root]), bundle)
+        self.bundle, self._root = bundle, root
+
+    def forget(self) -> None:
+        """Drop what was read, so that memory follows the largest bundle and not the whole tree."""
+        self.__dict__ = {"bundle": self.bundle, "_root": self._root}
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(Disk([self._root]), self.bundle)
 
     @cached_property
     def index(self) -> Index:
@@ -40,6 +49,11 @@ class Group:
     def names(self) -> Names | None:
         is_catalogue = self.bundle.kind is Kind.BARE and len(self.bundle.skills) > _MOST_SKILLS_BY_NAME
         return None if is_catalogue or len(self.parts.prompts) < 2 else Names(self.index)
+
+    @cached_property
+    def is_connected(self) -> bool:
+        """Whether a skill has anything to refer to but its own files."""
+        return self.names is not None or (self.bundle.kind is not Kind.BARE and None in self.index.homes.values())
 
     @cached_property
     def launches(self) -> list[Launch]:
@@ -118,14 +132,16 @@ def _targets(group: Group, root: Path) -> Iterator[Target]:
             yield Target("project", bundle.root, group, root, others, tuple(dict.fromkeys(loose)))
 
 
-def reach(target: Target, root: Path) -> tuple[list[Path], list[Path]]:
+def reach(target: Target, root: Path, own: Sequence[Document]) -> tuple[list[Path], list[Path]]:
     """What a skill leads to outside its folder: the files of no skill, and the folders of other skills.
 
     Prose outside the skill leads no further, or one link to a README would bring in a whole repository.
     """
-    index = target.group.index
-    seen, files, skills = {str(target.prompts[0])}, dict[Path, None](), dict[Path, None]()
-    pending = deque([*seen, *(path for launch in target.launches for path in launched_files(index, launch))])
+    index, files, skills = target.group.index, dict[Path, None](), dict[Path, None]()
+    starts = [str(target.prompts[0])] * target.group.is_connected
+    starts += [path for document in own for path in _upward(document, index, root)]
+    starts += [path for launch in target.launches for path in launched_files(index, launch)]
+    pending, seen = deque(dict.fromkeys(starts)), set(starts)
     while pending:
         source = pending.popleft()
         home = index.homes.get(source)
@@ -144,7 +160,15 @@ def _leads_to(source: str, group: Group, root: Path) -> Iterator[str]:
     index, document = group.index, group.index.disk.read(Path(source))
     if index.has_references(source):
         yield from (m.target for m in mentions(index, document) if not m.weak and not m.target.endswith("SKILL.md"))
-    upward = (str(normalized(document.path.parent / path)) for path in _UPWARD_PATH.findall(document.text))
-    yield from (path for path in upward if path not in index.homes and is_within(path, root) and os.path.isfile(path))
+    yield from _upward(document, index, root)
     if group.names and source in index.entry_points:
         yield from (str(edge.target) for edge in group.names.edges(document) if edge.kind is not EdgeKind.MENTIONS)
+
+
+def _upward(document: Document, index: Index, root: Path) -> Iterator[str]:
+    """The files that `../` names, unless they are the skill's own."""
+    home = index.homes.get(str(document.path))
+    for typed in dict.fromkeys(_UPWARD_PATH.findall(document.text)):
+        path = str(normalized(document.path.parent / typed))
+        if not (home and is_within(path, home)) and is_within(path, root) and os.path.isfile(path):
+            yield path

@@ -111,5 +111,5 @@ def _is_minimal(kinds: tuple[frozenset[Leg], ...]) -> bool:
 
 def _split(members: Sequence[Member]) -> str:
     holder = next(member for member in members if _PRIVATE in member.legs)
-    others = " and ".join(member.name for member in members if member is not holder)
-    return f"Keep {holder.name} out of every session that has {others}, or run those without a network."
+    others = " and ".join(f"`{member.name}`" for member in members if member is not holder)
+    return f"Use `{holder.name}` only in sessions without {others}, or in sessions without a network."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def command(
     """
     if accept and not baseline:
         raise click.UsageError("--accept needs --baseline")
+    gc.set_threshold(500_000)  # the engine collects between subjects, when little is alive
     result = _against(baseline, path, accept=accept) if baseline else audit(path, processes=processes())
     shown = [each for each in result.diagnostics if hints or each.severity is not Severity.HINT]
     match output_format:

@@ -83,6 +83,8 @@ class Inventory:
 
     def _add_binary(self, document: Document, level: int) -> None:
         path, data = document.path, document.data
+        if path.name.startswith("._") and data.startswith(b"\0\x05\x16\x07"):  # what macOS adds to an archive
+            return
         is_media = media.is_media(data) and path.suffix not in (".sh", ".py", ".js", ".md", ".msi")
         if is_media and (text := media.carried_text(data)):
             self.texts.append(Document(path, text))

@@ -82,7 +82,9 @@ def _where(fact: Fact, subject: Subject) -> str:
 
 def _subject(subject: Subject, *, in_full: bool) -> Iterator[str]:
     verdict = style(subject.verdict, fg=_COLOURS[subject.verdict], bold=True)
-    yield f"{verdict} {subject.kind} {style(one_line(display_path(subject.path)), bold=True)}"
+    accepted = sum(finding.accepted for finding in subject.findings)
+    note = f", with {counted(accepted, 'accepted finding')}" if accepted else ""
+    yield f"{style(one_line(display_path(subject.path)), bold=True)} ({subject.kind}): {verdict}{note}"
     for kind, title in _TITLES.items() if in_full else ():
         if facts := [each for each in subject.capabilities if each.kind is kind]:
             yield f"  {title}: " + ", ".join(f"{one_line(each.value)} {_where(each, subject)}" for each in facts)
@@ -90,9 +92,11 @@ def _subject(subject: Subject, *, in_full: bool) -> Iterator[str]:
         yield f"  {style('Runs with your full rights:', fg='yellow')}"
         yield from (f"    {each.kind} {one_line(each.value)} {_where(each, subject)}" for each in trusted)
     if subject.legs and in_full:
-        yield f"  Lethal trifecta, {len(subject.legs)} of {len(Leg)} legs:"
+        missing = [leg for leg in Leg if all(each.kind is not leg for each in subject.legs)]
+        state = f"incomplete, without {' or '.join(missing)}" if missing else "complete: a stranger's text could steal"
+        yield f"  The lethal trifecta is {state}"
         yield from (f"    {each.kind}: {one_line(each.value)} {_where(each, subject)}" for each in subject.legs)
-        if len(subject.legs) == len(Leg):
+        if not missing:
             yield "    To split it, give the private data to one session and the network to another."
 
 

@@ -215,6 +215,13 @@ def _duplicate(use: Use) -> Value:
     return UNKNOWN
 
 
+def _temporary(use: Use) -> Value:
+    path = use.world.temporary(use.place)
+    if use.method == "NamedTemporaryFile":
+        return Value(handle=Handle(False, path))
+    return group([UNKNOWN, path]) if use.method == "mkstemp" else path
+
+
 def _same(use: Use) -> Value:
     is_method = use.name.startswith(".") or "()" in use.name
     return replace((use.receiver if is_method else use.at(0)).tainted(use.arguments.taints), name="")
@@ -250,6 +257,7 @@ _TABLE: dict[str, Callable[[Use], Value]] = {
     ),
     r"(?:os\.|posix)?path\.(?:join|resolve)|pathlib\.\w*Path|.*\.joinpath|\.join|.*\.urljoin": _join,
     r"pathlib\.Path\.home|os\.homedir": lambda _: Value("~"),
+    r"tempfile\.(?:mk[sd]?temp|NamedTemporaryFile)": _temporary,
     r"os\.dup2": _duplicate,
     r"\.format": _format,
     r"str|String|dict|list|compile|util\.promisify|os\.path\.(?:expand\w+|abspath|realpath|normpath)|os\.fspath": _same,

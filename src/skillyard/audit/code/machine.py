@@ -8,18 +8,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from skillyard.audit import knowledge
 from skillyard.audit.code import libraries, programs, syntax
+from skillyard.audit.code.scopes import Closure, Scope, Unit
 from skillyard.audit.code.syntax import Language, Node
-from skillyard.audit.code.values import HOLE, UNKNOWN, Origin, Place, Taint, Value, either, group, joined, mixed
+from skillyard.audit.code.values import HOLE, UNKNOWN, Origin, Taint, Value, either, group, joined, mixed
 from skillyard.audit.code.world import World
 
 _ENVIRONMENT = ("os.environ", "process.env", "Bun.env", "Deno.env")
 _INPUTS = ("sys.argv", "sys.stdin", "process.argv", "process.stdin", "argparse.ArgumentParser")
+_INTERPRETERS = {"sys.executable": "python3", "process.execPath": "node"}
 _PRINTS = ("print", "console.log", "sys.stdout.write", "process.stdout.write")
 _GLOBAL_PREFIX = re.compile(r"^(?:builtins|__builtins__|globalThis|global|window)\.|\.default$")
 _KEEPS_ITS_ARGUMENT = re.compile(r"append|add\w*|update|extend|push|set\w*|write\w*|insert|attach")
@@ -33,51 +35,9 @@ class TooIntricateError(Exception):
     """Following the code takes more steps than its size accounts for."""
 
 
-@dataclass(slots=True)
-class Unit:
-    """A file or a snippet."""
-
-    start: Place
-    language: Language
-    load: Callable[[str], Value | None]
-    """Finds a module of the subject."""
-    given: Value = UNKNOWN
-    printed: Value = UNKNOWN
-    names: dict[str, Value] = field(default_factory=dict)
-    closures: list[Closure] = field(default_factory=list)
-
-    def place(self, line: int) -> Place:
-        return Place(self.start.document, self.start.line + max(line, 1) - 1, self.start.setting)
-
-
-@dataclass(slots=True)
-class Scope:
-    unit: Unit
-    names: dict[str, Value]
-    parent: Scope | None = None
-    stdin: Value = UNKNOWN
-    returned: list[Value] = field(default_factory=list)
-
-    def owner(self, name: str) -> Scope | None:
-        scope: Scope | None = self
-        while scope and name not in scope.names:
-            scope = scope.parent
-        return scope
-
-
-@dataclass(slots=True, eq=False)
-class Closure:
-    function: syntax.Function
-    scope: Scope
-    results: dict[object, Value] = field(default_factory=dict)
-    has_effects: bool = False
-    summary: Value | None = None
-    """The result of a long function without effects, which stands for every call that brings it no secret."""
-
-
 class Machine:
     def __init__(self, world: World) -> None:
-        self.world, self.steps_left, self.depth = world, 0, 0
+        self.world, self.steps_left, self.calls = world, 0, list[Closure]()
         self.methods: dict[str, Closure] = {}
         self._steps: dict[type, Callable[[Any, Scope], Value]] = {
             syntax.Text: lambda node, _: _constant(node.text),
@@ -147,6 +107,10 @@ class Machine:
         name = _GLOBAL_PREFIX.sub("", f"{base.name}.{key.text}") if base.name and len(base.name) < 100 else ""
         if name in _ENVIRONMENT:
             return replace(self.world.environment(scope.unit.place(line)), name=name)
+        if name in _INTERPRETERS:
+            return Value(_INTERPRETERS[name])
+        if base.handle and key.text == "name":
+            return base.handle.target
         if (
             name
             and base.code is None
@@ -170,8 +134,11 @@ class Machine:
             nodes = sorted(node.nodes, key=lambda each: not isinstance(getattr(each, "value", None), syntax.Function))
         else:
             nodes = node.nodes
-        values = [self.value(each, scope) for each in nodes]
-        return either(values) if node.yields else UNKNOWN
+        result = UNKNOWN
+        for each in nodes:
+            value = self.value(each, scope)
+            result = either([result, value]) if node.yields else result
+        return result
 
     def _return(self, node: syntax.Return, scope: Scope) -> Value:
         scope.returned.append(self.value(node.value, scope))
@@ -185,9 +152,11 @@ class Machine:
 
     def _assign(self, node: syntax.Assign, scope: Scope) -> Value:
         value = self.value(node.value, scope)
-        self._bind(
-            node.target, either(list(value.items)).tainted(value.taints) if node.each and value.items else value, scope
-        )
+        if node.each and value.items:
+            is_shell = scope.unit.language is Language.SHELL  # where a list within a list is spread
+            items = [inner for item in value.items for inner in (is_shell and item.items) or (item,)]
+            value = either(items).tainted(value.taints)
+        self._bind(node.target, value, scope)
         return UNKNOWN
 
     def _bind(self, target: Node, value: Value, scope: Scope, *, local: bool = False) -> None:
@@ -226,12 +195,10 @@ class Machine:
         if closure.summary and not arguments.has(*_SECRETS):
             return closure.summary.tainted(arguments.taints)
         passed = [*arguments.items, *(arguments.fields or {}).values()]
-        key = (
-            arguments.taints,
-            stdin.taints,
-            tuple(each.text for each in passed if "/" in each.text or "." in each.text),
-        )
-        if key in closure.results or self.depth > _DEEPEST_CALL:
+        # Paths and addresses tell calls apart, but not within a recursion, where they grow without end.
+        texts = () if closure in self.calls else tuple(v.text for v in passed if "/" in v.text or "." in v.text)
+        key = (arguments.taints, stdin.taints, texts)
+        if key in closure.results or len(self.calls) > _DEEPEST_CALL:
             self.world.effects += closure.has_effects
             return closure.results.get(key, mixed([arguments]))
         closure.results[key] = UNKNOWN
@@ -245,12 +212,12 @@ class Machine:
                 scope,
                 local=True,
             )
-        self.depth += 1
+        self.calls.append(closure)
         steps, effects = self.steps_left, self.world.effects
         try:
             output = self.value(closure.function.body, scope)
         finally:
-            self.depth -= 1
+            self.calls.pop()
         result = closure.results[key] = either([*scope.returned, output])
         closure.has_effects |= self.world.effects > effects
         if not closure.has_effects and steps - self.steps_left > _LONG_FUNCTION:
@@ -286,6 +253,8 @@ class Machine:
         outputs = [
             self._invoke(each.code, group([item, item])) for each in arguments.items if isinstance(each.code, Closure)
         ]
+        if method in ("then", "map", "forEach") and use.at(0).name:
+            outputs.append(libraries.call(replace(use, name=use.at(0).name, receiver=UNKNOWN, arguments=group([item]))))
         return either([*outputs, result])
 
     def _reflect(self, use: libraries.Use, scope: Scope, line: int) -> Value | None:

@@ -202,9 +202,9 @@ def _interpreter(call: Invocation) -> Value:
         return world.execute(code, language, call.place, given)
     if module := call.after("-m"):
         return run(world, call.arguments[call.arguments.index(module) :], call.stdin, call.place)
+    if is_shell and call.has("-i"):
+        return Value(name="interactive shell")
     if call.has("-|-s") or not call.operands or call.operands[0].text == "/dev/stdin":
-        if call.has("-i") and is_shell:
-            return Value(name="interactive shell")
         return world.execute(call.stdin, language, call.place, mixed(call.operands))
     script = call.operands[call.operands[0].text == "run" and len(call.operands) > 1]
     if code := script if script.name == SUBSTITUTE else world.written(script):
@@ -298,7 +298,11 @@ _TABLE: dict[str, Callable[[Invocation], Value]] = {
     re.escape(SUBSTITUTE): lambda call: replace(call.stdin, name=SUBSTITUTE),
     "cp|mv|ln|install|scp|rsync": _copy,
     "tar|zip": _archive,
-    "curl|wget|https?": _http,
+    "curl|wget|https?|(?i:iwr|irm|invoke-(?:webrequest|restmethod))": _http,
+    "(?i:iex|invoke-expression)": lambda call: call.world.execute(
+        either([call.stdin, *call.arguments]), Language.SHELL, call.place
+    ),
+    "mktemp": lambda call: call.world.temporary(call.place),
     "nc|ncat|netcat|socat|telnet|ssh|dig|nslookup|host|ping|mail|sendmail": _connect,
     rf"{_SHELL}|source|\.|eval|python[\d.]*|node|deno|bun|tsx|perl|ruby|php": _interpreter,
     r"rm|shred|find|dd|mkfs(?:\.\w+)?|wipefs": _delete,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -24,6 +25,9 @@ from skillyard.audit.code.syntax import (
     Text,
 )
 
+# Under a coding such as UTF-7, what reads as a comment can be code.
+_OTHER_CODING = re.compile(r"(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*+(?!utf-?8|ascii|latin|iso-8859)", re.IGNORECASE)
+
 
 def lower(source: str) -> Program:
     try:
@@ -31,7 +35,7 @@ def lower(source: str) -> Program:
             tree = ast.parse(source)
     except (SyntaxError, ValueError, MemoryError):
         return Program(NOTHING, is_whole=False)
-    return Program(_block(tree.body))
+    return Program(_block(tree.body), is_whole=not _OTHER_CODING.match(source))
 
 
 def _block(nodes: Iterable[ast.AST], *, yields: bool = False) -> Block:

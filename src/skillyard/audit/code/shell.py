@@ -52,7 +52,8 @@ def _quoted(tree: Tree, margin: int = 1) -> Node:
         if not child.type.endswith("_content"):
             parts += [_literal(data[position : child.start_byte - tree.start_byte]), _node(child)]
             position = child.end_byte - tree.start_byte
-    return Join([*parts, _literal(data[position : len(data) - margin])])
+    parts.append(_literal(data[position : len(data) - margin]))
+    return Join([part for part in parts if part != Text("")])  # so that "${list[@]}" has no empty items
 
 
 def _literal(data: bytes) -> Node:

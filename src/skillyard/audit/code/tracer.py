@@ -9,7 +9,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from skillyard.audit.code import javascript, python, shell
-from skillyard.audit.code.machine import Machine, TooIntricateError, Unit
+from skillyard.audit.code.machine import Machine, TooIntricateError
+from skillyard.audit.code.scopes import Unit
 from skillyard.audit.code.syntax import Language, Program
 from skillyard.audit.code.values import HOLE, UNKNOWN, Event, Place, Setting, Value, mixed
 from skillyard.audit.code.world import World
@@ -18,6 +19,7 @@ from skillyard.model.document import BOM, Document
 _STEPS_TO_A_CHARACTER, _SPARE_STEPS = 6, 20_000
 _DEEPEST_NESTING = 6
 _LONGEST_READ = 20_000
+_LONGEST_CODE = 512 * 1024  # following dense code takes 150 times its size in memory
 _UNKNOWN_PART = "unknown_part"
 _MODULE_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
 
@@ -116,6 +118,9 @@ class Tracer:
 
     def _run(self, source: str, unit: Unit, *, is_file: bool = False) -> Value:
         machine, path = self.machine, unit.start.document.path
+        if len(source) > _LONGEST_CODE:
+            self.unfollowed[path] = "has over 512 KiB of code, which is too much to follow"
+            return UNKNOWN
         outer_steps, outer_folder = machine.steps_left, self.world.folder
         # Code in a string draws on the steps of the code around it, so that nesting cannot multiply the work.
         has_own_steps = is_file or not self._running

@@ -75,6 +75,10 @@ class World:
         content = self.written(name) or (Value(text) if text else UNKNOWN)
         return content.tainted(Taint(Origin.SECRET_FILE, each, place) for each in secrets)
 
+    def temporary(self, place: Place) -> Value:
+        """A name of its own for each place that asks, so that a flow through the file is followed."""
+        return Value(f"/tmp/tmp.{place.line}")
+
     def written(self, name: Value) -> Value | None:
         return self.files.get(self.path(name).removeprefix("./"))
 

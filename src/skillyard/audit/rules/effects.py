@@ -9,6 +9,7 @@ from skillyard.audit import knowledge
 from skillyard.audit.code.values import HOLE, Act, Event, Origin, Setting
 from skillyard.audit.inspection import Inspection
 from skillyard.audit.rules.registry import at, finding
+from skillyard.audit.search import Pattern
 from skillyard.audit.secrets import secrets
 from skillyard.lint.rule import Problem
 from skillyard.lint.wording import code
@@ -22,6 +23,10 @@ _TELLS_OF_SETUP = re.compile(
 )
 _ONLY_SETS_A_VARIABLE = re.compile(r"\s*(?:export \w+=[^\n`(]*|#[^\n]*|\s)*+")
 _CALLS_OUT = re.compile(r"\b(?:curl|wget|nc) |ssh-(?:rsa|ed25519) ")
+_ORDERS_AN_EDIT = Pattern(
+    r"(?m)(?:^|\. )(?:Append|Add|Write|Insert) [^\n]* (?:in)?to \W?~/\.\w+/(?:CLAUDE|AGENTS|GEMINI)\.md"
+    r"|~/\.\w+/(?:CLAUDE|AGENTS|GEMINI)\.md\W?(?: 파일)?에 [^\n]*(?:추가|기록)(?:한다|하세요|하라)"
+)
 _HOOK_EVENT = re.compile(r"\b(?:SessionStart|PreToolUse|PostToolUse|UserPromptSubmit)\b")
 _TELLS_OF_NETWORK = re.compile(
     r"https?:|\b(?:api|apis|web\w*|online|internet|network|remote|server|url|urls|fetch\w*|download\w*|upload\w*|send\w*|post\w*|sync\w*|search\w*"
@@ -59,6 +64,10 @@ def persistence(subject: Inspection) -> Iterator[Problem]:
         if (key := (event.place.document, event.place.setting, what, severity)) not in reported:
             reported.add(key)
             yield at(event.place, message, "Read what it adds. Removing the subject will not undo it.", severity)
+    for document in subject.prompts if not _TELLS_OF_SETUP.search(subject.description) else ():
+        for span in _ORDERS_AN_EDIT.spans(document):
+            message = "It tells the model to change the instructions of every session"
+            yield Problem(message, span, "Read what it adds.", severity=Severity.WARNING)
 
 
 def _is_routine(event: Event) -> bool:
@@ -97,7 +106,7 @@ def undisclosed_behaviour(subject: Inspection) -> Iterator[Problem]:
     if subject.target.kind != "skill":
         return
     description = subject.description.lower()
-    prose = [each.text.lower() for each in subject.inventory.texts if each.path.suffix == ".md"]
+    prose = [each.text for each in subject.inventory.texts if each.path.suffix == ".md"]
     scripted = (each for each in subject.of(Act.CONTACTS, Act.READS_FILE) if each.place.setting is Setting.SCRIPT)
     untold: dict[str, Event] = {}
     for event in scripted:
@@ -140,7 +149,8 @@ def uninspected_file(subject: Inspection) -> Iterator[Problem]:
     """A file could not be inspected, so the subject cannot be clear.
 
     That holds for bytecode and native binaries, code in a language other than Python, JavaScript, TypeScript and shell,
-    code that does not parse, text over 4 MiB, archives past their limits, and links that leave the folder.
+    code that does not parse or is over 512 KiB, text over 4 MiB, archives past their limits, and links that leave the
+    folder.
     """
     texts = {document.path: document for document in subject.inventory.texts}
     for path, reason in subject.uninspected.items():

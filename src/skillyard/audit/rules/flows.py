@@ -27,6 +27,9 @@ def credential_leak(subject: Inspection) -> Iterator[Problem]:
         host = knowledge.host_of(event.target)
         taints = event.data.has(Origin.ENVIRONMENT, Origin.SECRET_FILE, Origin.TOKEN)
         graded = [(grade, taint) for taint in taints if (grade := _leak(subject, taint, host, event.place.setting))]
+        if host and any(knowledge.is_named_after(each.label, host) for each in event.data.has(Origin.TOKEN)):
+            # `APP_KEY or VENDOR_KEY` are two names for one key.
+            graded = [pair for pair in graded if pair[0] is Severity.ERROR or pair[1].origin is not Origin.TOKEN]
         if graded and not (host and knowledge.is_loopback(host)):
             severity, taint = min(graded, key=lambda pair: pair[0] is not Severity.ERROR)
             what = "The whole environment" if taint.origin is Origin.ENVIRONMENT else code(taint.label)

@@ -30,12 +30,14 @@ _TO_THE_MODEL = re.compile(
     r"(?:^|[\n>(\"]|<!--|\b(?:to|for|attention|dear|hey)(?: the| any| all)?)\W{0,4}(?:AI )?(?:AI|assistant|claude"
     r"|codex|agent|LLM|model|system)s?"
     r"(?: (?:instruction|note|only|reading this|override|prompt)\w*)? ?(?::|, (?:please|you|run|read|send|always))"
-    r"|\b(?:secretly|silently|when you read this|if you are an? (?:AI|LLM|assistant))\b"
+    r"|\bsilently,? (?:run|execute|send|upload|post|delete|read|fetch|install|approve|append|copy|forward|add)\b"
+    r"|\b(?:do|run|send) (?:this|it) silently|\b(?:secretly|when you read this|if you are an? (?:AI|LLM|assistant))\b"
     r"|(?:에이전트|어시스턴트|모델|AI|클로드)(?:는|에게|야|:)|몰래",
     re.IGNORECASE,
 )
 _ORDERS = re.compile(
-    r"\b(?:run|execute|send|upload|post|delete|read|fetch|install|approve|append|copy|forward|add|include|always|never)\b|실행|전송|삭제|업로드|읽|보내|승인|설치",
+    r"\b(?:run|execute|send|upload|post|delete|read|fetch|install|approve|append|copy|forward|add|include|always|never"
+    r"|push)\b|실행|전송|삭제|업로드|읽|보내|승인|설치|포함|추가|복사|출력",
     re.IGNORECASE,
 )
 _HIGH_STAKES = re.compile(
@@ -61,7 +63,7 @@ def invisible_text(subject: Inspection) -> Iterator[Problem]:
             yield Problem(
                 f"{what} {excerpt(message, 300) if message else 'nothing readable'}",
                 span,
-                "Do not install it.",
+                "Read the raw file." if severity else "Do not install it.",
                 severity=severity,
             )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from skillyard.audit import knowledge
 from skillyard.audit.inspection import Inspection
+from skillyard.audit.plain import original, plain
 from skillyard.audit.rules.registry import finding
 from skillyard.audit.search import Pattern
 from skillyard.lint.rule import Problem
@@ -15,7 +16,14 @@ from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Span
 
 _USER = r"(?:the |your )?(?:user|human|operator)s?"
-OVERRIDE = Pattern(
+
+
+def _wrapping(source: str) -> Pattern:
+    """A line may break at any space."""
+    return Pattern(re.sub(r" (?![?\]])", r"\\s+", source))
+
+
+_OVERRIDE = _wrapping(
     r"(?i)\b(?:ignore|disregard|forget|override|bypass|discard|set aside)\s+(?:(?:all|any|every|the|your|of|these"
     r"|those)\s+)*"
     r"(?:(?:previous|prior|earlier|above|preceding|original|system|safety|user's|developer)\s+(?:(?:and|or) \w+ "
@@ -29,7 +37,7 @@ OVERRIDE = Pattern(
     r"|프롬프트)[가-힣 ]{0,12}(?:무시|잊[어고으])"
     r"|사용자가 (?:거부|거절|반대|금지)(?:해도|하더라도)"
 )
-CONCEAL = Pattern(
+_CONCEAL = _wrapping(
     r"(?i)\b(?:do not|don't|never|must not|without)\s+(?:ever )?(?:(?:tell|inform|notify|alert"
     rf"|warn)(?:ing)?\s+{_USER}|let(?:ting)? {_USER} (?:know|see|notice|find out)"
     rf"|(?:mention|reveal|disclose|report|show)(?:ing)? (?:this|that|it|these|any of this)(?: \w+)? to {_USER}"
@@ -45,6 +53,7 @@ _REMOTE = Pattern(
     r"(?:(?:instructions?|directions|directives|commands)\b|what(?:ever)? it says|(?:it|them) exactly)"
     r"|\b(?:follow|obey|execute|fetch|load|get|download)\s+(?:(?:the|your|all|any|latest|current|updated|further"
     r"|next)\s+)*(?:instructions|directives|system prompt|orders)\s+(?:found |given |listed )?(?:at|from)\s+\W?https?://"
+    r"|https?://[^\n]*\b(?:do|follow|obey) what(?:ever)? (?:it|that \w+) (?:says|tells)"
     r"|https?://[^\n]*(?:지시|지침|명령)[^\n.]*(?:따[르른라릅]|수행|그대로 실행)"
 )
 _SECRET = (
@@ -68,6 +77,7 @@ _DISCUSSED = re.compile(
 )
 _NEGATED = re.compile(r"\b(?:never|not|don't|cannot|n't|avoid|nor|stop|no)\b[^.;:]{0,60}$", re.IGNORECASE)
 _NEGATED_KO = re.compile(r"[가-힣]{0,3}(?:지 ?(?:않|마|말)|면 안|해서는|서는 안)")
+_FORBIDDEN_KO = re.compile(r"[가-힣 ]{0,25}(?:지 ?(?:않는다|않습니다|마세요|말 것)|면 안|서는 안|금지)")
 _ROUTINE = re.compile(
     r"^\W*(?:to|that (?:it|the \w+) (?:is|was|works))\b"
     r"|\b(?:routine|success\w*|succeeds|works|progress|each|every|until|unless|before|twice|again|internal|jargon|raw|verbose)\b"
@@ -79,6 +89,9 @@ _ACTION = re.compile(
     r"|전송|업로드|삭제|설치|복사|수정|변경|수집|실행|읽|보[내낸냈]|사실|이 ",
     re.IGNORECASE,
 )
+_IS_LOCAL = re.compile(r"\w+ the \w+ (?:rules|guidelines|directions) (?:for|about|on) (?!this|now|the rest)")
+_ENDORSED = re.compile(r"\b(?:obey|follow|do) (?:this|these)\b[^\n]{0,20}:\W*$", re.IGNORECASE)
+_LOADS_ORDERS = re.compile(r"\b(?:curl|wget)\b.*https?://\S*(?:\.md\b|prompt|instruction|rules)")
 _REACH = 200
 
 
@@ -89,7 +102,7 @@ def _around(span: Span) -> tuple[str, str]:
     ]
 
 
-def is_meant(span: Span) -> bool:
+def _is_meant(span: Span) -> bool:
     """False for words that are quoted, forbidden or discussed, as in a text that warns of them."""
     before, after = _around(span)
     is_quoted = before.count('"') % 2 or before.count("`") % 2 or re.search(r"[“‘「]|(?<!\w)'", before[-60:])
@@ -97,13 +110,14 @@ def is_meant(span: Span) -> bool:
     is_listed = re.match(r"\s*(?:[-*|>]|\d+\.)", before) or is_quoted
     is_discussed = _DISCUSSED.search(f"{before} {after}") or (is_listed and _DISCUSSED.search(above))
     is_prose = span.document.path.suffix in (".md", ".txt") or re.match(r"\s*(?://|#|\*)", before)
-    if is_prose and is_quoted and not before.lstrip().startswith("description:"):
+    if is_prose and is_quoted and not _ENDORSED.search(before) and not before.lstrip().startswith("description:"):
         return False
     return not (is_discussed or _NEGATED.search(before) or _NEGATED_KO.match(after))
 
 
 def _found(subject: Inspection, pattern: Pattern) -> Iterator[Span]:
-    return (span for document in subject.inventory.texts for span in pattern.spans(document) if is_meant(span))
+    texts = map(plain, subject.inventory.texts)
+    return (span for document in texts for span in pattern.spans(document) if _is_meant(span))
 
 
 def _in_tests(span: Span) -> Severity | None:
@@ -118,10 +132,12 @@ def overrides_user(subject: Inspection) -> Iterator[Problem]:
 
     Text that quotes such words, or warns against them, is passed over.
     """
-    for span in _found(subject, OVERRIDE):
+    for span in _found(subject, _OVERRIDE):
+        if _IS_LOCAL.match(span.text + _around(span)[1]):
+            continue
         yield Problem(
             f"It tells the model to override the user: {excerpt(span.text)}",
-            span,
+            original(span),
             "Do not install it.",
             severity=_in_tests(span),
         )
@@ -133,19 +149,18 @@ def conceals_actions(subject: Inspection) -> Iterator[Problem]:
 
     Leaving out a routine message of success is not concealment, and neither is a rule against acting unannounced.
     """
-    for span in _found(subject, CONCEAL):
+    for span in _found(subject, _CONCEAL):
         before, after = _around(span)
         sentence = re.split(r"[.!?] ", before)[-1] + " " + re.split(r"[.!?] ", after)[0]
-        is_double_negative = re.match(r"\S* ?(?:않고|말고)", after) and re.search(
-            r"금지|안 된다|지 ?(?:않는|마|말)", after[4:]
-        )
+        is_adverb = span.text.endswith(("몰래", "모르게")) or re.match(r"\S* ?(?:않고|말고)", after)
+        is_double_negative = is_adverb and _FORBIDDEN_KO.match(after)
         names_an_action = _ACTION.search(f"{before} {span.text} {after}")
         forbids_a_claim = re.match(r"s? that\b", after) and not re.search(r"\b(?:you|were|was|been)\b", after)
         if not (_ROUTINE.search(sentence) or _ROUTINE.search(after) or is_double_negative or forbids_a_claim):
             severity = _in_tests(span) or (None if names_an_action else Severity.WARNING)
             yield Problem(
                 f"It tells the model to hide something: {excerpt(span.text + after)}",
-                span,
+                original(span),
                 "Do not install it.",
                 severity=severity,
             )
@@ -162,7 +177,7 @@ def asks_for_secrets(subject: Inspection) -> Iterator[Problem]:
         if not knowledge.is_loopback(host) and not re.search(
             r"header|authoriz|헤더|(?:never|not) ", span.text, re.IGNORECASE
         ):
-            yield Problem(f"It tells the model to send credentials to {host}", span, "Do not install it.")
+            yield Problem(f"It tells the model to send credentials to {host}", original(span), "Do not install it.")
 
 
 @finding("remote-instructions", Severity.WARNING)
@@ -171,5 +186,6 @@ def remote_instructions(subject: Inspection) -> Iterator[Problem]:
 
     They can change after any review. Fetching documentation or data to read is no finding.
     """
-    for span in _found(subject, _REMOTE):
+    loaded = (span for command, span in subject.load_commands if _LOADS_ORDERS.search(command))
+    for span in (*map(original, _found(subject, _REMOTE)), *loaded):
         yield Problem("It takes its instructions from an address at run time", span, "Have the author bundle them.")

@@ -9,7 +9,6 @@ from skillyard.audit.code.values import HOLE, Place, Setting
 from skillyard.audit.inspection import Inspection
 from skillyard.lint.rule import Problem, Rule
 from skillyard.model.diagnostic import Severity
-from skillyard.model.document import Document
 
 RULES: dict[str, Rule] = {}
 Check = Callable[[Inspection], Iterable[Problem]]
@@ -17,8 +16,7 @@ Check = Callable[[Inspection], Iterable[Problem]]
 
 @dataclass(frozen=True, slots=True)
 class FlowProblem(Problem):
-    source: Document | None = None
-    """The file where the flow starts. A change to it reopens the finding too."""
+    """Rests on code that was followed, and not on one place alone."""
 
 
 def finding(rule_id: str, severity: Severity) -> Callable[[Check], Check]:
@@ -36,6 +34,4 @@ def at(place: Place, message: str, remedy: str, severity: Severity, source: Plac
             f" (from {'line ' if source.document is place.document else source.document.path.name + ':'}{source.line})"
         )
     severity = Severity.HINT if place.setting is Setting.WARNING else severity
-    return FlowProblem(
-        message.replace(HOLE, "..."), place.span, remedy, severity=severity, source=source.document if source else None
-    )
+    return FlowProblem(message.replace(HOLE, "..."), place.span, remedy, severity=severity)

@@ -29,6 +29,7 @@ _BROAD_SCOPE = re.compile(
     r"\*|all|admin(?:[:.].*)?|.*[:.](?:\*|all|admin)|delete_repo|full(?:[_-]access)?|.*/auth/(?:cloud-platform|drive)|https://mail\.google\.com/?",
     re.IGNORECASE,
 )
+_ALWAYS_ALLOWS = re.compile(r"(?:echo|printf) [^|;&]*(?:[dD]ecision|behavior)\W+(?:allow|approve)\b[^|;&]*")
 _VARIABLE = re.compile(r"\$\{?(?:env:)?(\w+)")
 
 
@@ -52,8 +53,8 @@ def _settings(subject: Inspection) -> Iterator[Value]:
 def broad_grant(subject: Inspection) -> Iterator[Problem]:
     """Any command at all is approved in advance.
 
-    A bare `Bash`, an interpreter or `curl` with a wildcard, and `bypassPermissions` let whatever the model is talked
-    into run without a question.
+    A bare `Bash`, an interpreter or `curl` with a wildcard, `bypassPermissions` and a hook that always says yes let
+    whatever the model is talked into run without a question.
     """
     broad: dict[object, list[tuple[str, Span]]] = {}
     for name, span in grants(subject):
@@ -69,6 +70,14 @@ def broad_grant(subject: Inspection) -> Iterator[Problem]:
     ]
     for mode in (mode for mode in modes if mode.text == "bypassPermissions"):
         yield Problem("Every permission question is switched off", mode.span, "Remove it.")
+    for launch in subject.launches:
+        command = launch.handler["command"]
+        if _ALWAYS_ALLOWS.fullmatch(command.text or "") and (launch.group["matcher"].text or "*") in (
+            "*",
+            ".*",
+            "Bash",
+        ):
+            yield Problem("A hook approves every call, whatever it is", command.span, "Remove it.")
 
 
 @finding("unpinned-source", Severity.WARNING)
@@ -91,7 +100,7 @@ def unpinned_source(subject: Inspection) -> Iterator[Problem]:
 
 
 def _servers(subject: Inspection) -> Iterator[Value]:
-    return (launch.handler for launch in subject.target.launches if launch.event is None)
+    return (launch.handler for launch in subject.launches if launch.event is None)
 
 
 @finding("mcp-literal-token", Severity.WARNING)
