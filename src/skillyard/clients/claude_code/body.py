@@ -77,7 +77,7 @@ def shell_commands(text: str) -> list[ShellCommand]:
 
 def expand(session: Session, skill: Loaded, arguments: str) -> str:
     """The text that the model gets, with each shell command still in the place of its output."""
-    text, folder = _with_arguments(skill.reading.body, arguments, argument_names(skill.document)), skill.path.parent
+    text, folder = with_arguments(skill.reading.body, arguments, argument_names(skill.document)), skill.path.parent
     is_skill = skill.path.name == SKILL_FILE
     variables = {
         "CLAUDE_SKILL_DIR": folder if is_skill else None,
@@ -89,7 +89,7 @@ def expand(session: Session, skill: Loaded, arguments: str) -> str:
     return f"Base directory for this skill: {folder}\n\n{text}" if is_skill else text
 
 
-def _with_arguments(text: str, arguments: str, names: list[str]) -> str:
+def with_arguments(text: str, arguments: str, names: list[str]) -> str:
     words = [_QUOTED.sub(lambda part: part[part.lastindex or 0], word) for word in _WORD.findall(arguments)]
     pieces, position, used = [], 0, False
     for found in placeholders(text, names):

@@ -1,0 +1,1 @@
+"""The agent runtime. Only `providers`, `servers` and `tools.web` need the extra `agent`."""

@@ -1,0 +1,98 @@
+"""Progressive disclosure: names and descriptions first, a body on activation, other files on request."""
+
+from __future__ import annotations
+
+import posixpath
+import unicodedata
+from bisect import bisect_right
+from difflib import get_close_matches
+
+from skillyard.budget.tokens import estimate
+from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
+from skillyard.model.tree import PartKind
+from skillyard.runtime.entries import Entry
+from skillyard.runtime.library import Library
+
+DEFAULT_BUDGET = 8000
+_LONGEST_DESCRIPTION = 1536
+
+
+class Catalog:
+    """The skills and commands of a library. Its errors are written so that a model can act on them."""
+
+    def __init__(self, library: Library) -> None:
+        self.entries = {entry.name: entry for entry in library.entries(PartKind.SKILL, PartKind.COMMAND)}
+        self.notices = library.notices
+
+    @property
+    def offered(self) -> list[Entry]:
+        """What a model may know of."""
+        return [entry for entry in self.entries.values() if not entry.locked]
+
+    def listing(self, budget: int = DEFAULT_BUDGET) -> str:
+        """A line for each skill, within `budget` tokens. The longest descriptions give way first, and names last."""
+        offered = [(entry.name, entry.description) for entry in self.offered]
+
+        def text(count: int, length: int) -> str:
+            lines = [
+                f"- {name}: {about[:length]}{'…' * (len(about) > length)}" if length else f"- {name}"
+                for name, about in offered[:count]
+            ]
+            return "\n".join(lines + [f"({len(offered) - count} more are not shown)"] * (count < len(offered)))
+
+        if estimate(whole := text(len(offered), _LONGEST_DESCRIPTION)) <= budget:
+            return whole
+        length = bisect_right(range(_LONGEST_DESCRIPTION), budget, key=lambda n: estimate(text(len(offered), n))) - 1
+        count = bisect_right(range(len(offered) + 1), budget, key=lambda n: estimate(text(n, 0))) - 1
+        return text(max(count, 0), max(length, 0))
+
+    def find(self, name: str, *, by_person: bool = False) -> Entry:
+        """By its whole name, or without the plugin's prefix where that leaves no doubt."""
+        name = unicodedata.normalize("NFC", name.strip().removeprefix("/"))
+        short = [entry for entry in self.entries.values() if entry.name.partition(":")[2] == name]
+        entry = self.entries.get(name) or (short[0] if len(short) == 1 else None)
+        if entry is None:
+            known = [each.name for each in (self.entries.values() if by_person else self.offered)]
+            close = [each.name for each in short if each.name in known] or get_close_matches(name, known, 3, 0.5)
+            advice = f"did you mean {' or '.join(close)}?" if close else f"there are: {', '.join(known[:20]) or 'none'}"
+            raise SkillyardError(f"no skill is named `{name}`; {advice}")
+        if by_person and not entry.is_user_invocable:
+            raise SkillyardError(f"`{entry.name}` has `user-invocable: false`, so only the model may start it")
+        if entry.locked and not by_person:
+            raise SkillyardError(f"only the user may start `{entry.name}`; ask them to type /{entry.name}")
+        return entry
+
+    def activate(self, name: str, arguments: str = "") -> str:
+        """A skill's instructions. Load-time commands are left as they stand, and nothing is run."""
+        return self.find(name).expand(arguments, {})
+
+    def files(self, name: str) -> list[str]:
+        """The files that may be handed out: no dotfile, no eval, and nothing that lies outside the skill."""
+        entry = self.find(name)
+        real = ((each, (entry.folder / each).resolve()) for each in entry.files)
+        return sorted(
+            each
+            for each, path in real
+            if path.is_relative_to(entry.folder)
+            and path.is_file()
+            and not (_is_withheld(each) or _is_withheld(path.relative_to(entry.folder).as_posix()))
+        )
+
+    def read(self, name: str, path: str) -> bytes:
+        """One of `files(name)`."""
+        entry, files = self.find(name), {unicodedata.normalize("NFC", each): each for each in self.files(name)}
+        wanted = unicodedata.normalize("NFC", posixpath.normpath(path))
+        if wanted not in files:
+            raise SkillyardError(
+                f"`{entry.name}` has no file `{path}`; it has: {', '.join(list(files)[:40]) or 'none'}"
+            )
+        document = Disk([entry.folder]).read(entry.folder / files[wanted])
+        if document.unread:
+            raise SkillyardError(f"`{path}` {document.unread.reason}")
+        return document.data
+
+
+def _is_withheld(path: str) -> bool:
+    parts = path.split("/")
+    return any(part.startswith(".") or part == "evals" for part in parts) or parts[-1] == "eval_queries.json"

@@ -1,0 +1,144 @@
+"""What a run is given: the skills, commands, agents, hooks and servers of some folders."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS
+from skillyard.clients.placement import bundle_name
+from skillyard.graph.launches import Launch, launches
+from skillyard.load.disk import Disk
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.parts import Parts, hook_handlers
+from skillyard.load.plugin import read_plugin
+from skillyard.load.survey import SurveyOptions, given_folder, survey
+from skillyard.model.errors import NothingFoundError, SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import Bundle, Kind, PartKind
+from skillyard.runtime.entries import Entry, read_entry
+
+_SURVEY = SurveyOptions(CLIENT_FOLDERS, gitignore=False, confined=False)
+_PROJECT_FOLDERS = (".claude/skills", ".agents/skills", ".claude/commands", ".claude/agents")
+_PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json", ".mcp.json")
+
+
+@dataclass(eq=False)
+class Origin:
+    """What is trusted as one: a plugin, a skill on its own, or a project's settings."""
+
+    name: str
+    root: Path
+    kind: Kind
+    launches: list[Launch] = field(default_factory=list)
+    """The hooks and servers that last for the whole run."""
+    entries: list[Entry] = field(default_factory=list)
+
+
+@dataclass
+class Library:
+    origins: list[Origin] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    """What was left out or is at fault."""
+
+    def entries(self, *kinds: PartKind) -> list[Entry]:
+        return [entry for origin in self.origins for entry in origin.entries if entry.kind in kinds]
+
+    @property
+    def roots(self) -> list[Path]:
+        return list(dict.fromkeys(origin.root for origin in self.origins if origin.kind is not Kind.PROJECT))
+
+
+def own_hooks(entry: Entry) -> list[Launch]:
+    """The hooks in its frontmatter, which hold while it is active."""
+    handlers = hook_handlers(entry.fields["hooks"]) if "hooks" in entry.fields else ()
+    return [Launch(handler, group, event, None) for event, group, handler in handlers]
+
+
+def load_library(skills: Sequence[Path] = (), plugins: Sequence[Path] = (), project: Path | None = None) -> Library:
+    """Of two entries with one name, the earlier wins."""
+    loader = _Loader()
+    for path in skills:
+        loader.add_all(path, survey([given_folder(path)], _SURVEY))
+    for path in plugins:
+        loader.add_all(path, _as_plugin(given_folder(path)))
+    if project:
+        loader.add(_project(project))
+    return loader.library
+
+
+def _as_plugin(root: Path) -> list[Bundle]:
+    """A plugin needs no manifest."""
+    bundles = survey([root], _SURVEY)
+    if found := [bundle for bundle in bundles if bundle.kind is Kind.PLUGIN]:
+        return [bundle for bundle in found if bundle.root == root] or found
+    files = [
+        path.relative_to(root).as_posix() for part in ("agents", "hooks") for path in sorted((root / part).rglob("*"))
+    ]
+    files += [".mcp.json"] * (root / ".mcp.json").exists()
+    skills = tuple(skill for bundle in bundles for skill in bundle.skills)
+    plugin = (read_plugin(Disk([root]), root),)
+    return (
+        [Bundle(kind=Kind.PLUGIN, root=root, skills=skills, files=tuple(files), plugins=plugin)]
+        if skills or files
+        else bundles
+    )
+
+
+def _project(root: Path) -> Bundle:
+    """Only the client folders are walked, since the work folder may be huge."""
+    bundles = survey([root / name for name in _PROJECT_FOLDERS if (root / name).is_dir()], _SURVEY)
+    bundle = next((each for each in bundles if (each.kind, each.root) == (Kind.PROJECT, root)), None)
+    bundle = bundle or Bundle(kind=Kind.PROJECT, root=root)
+    return replace(bundle, files=(*bundle.files, *(name for name in _PROJECT_FILES if os.path.lexists(root / name))))
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.library = Library()
+        self._taken: dict[tuple[bool, str], Entry] = {}
+
+    def add_all(self, given: Path, bundles: Sequence[Bundle]) -> None:
+        if all(bundle.is_empty for bundle in bundles):
+            raise NothingFoundError([given], bundles)
+        for bundle in bundles:
+            self.add(bundle)
+
+    def add(self, bundle: Bundle) -> None:
+        parts, root = Parts(Disk([bundle.root]), bundle), bundle.root.resolve()
+        for source in (*parts.hooks, *parts.servers):
+            if not source.file.is_parsed:  # running on without a guard would be worse than not running
+                raise SkillyardError(
+                    f"{display_path(source.file.document.path)} is not valid JSON; `skillyard check` says where"
+                )
+        self._tell((each.path, each.unread.reason) for each in bundle.skipped)
+        self._tell((each.path, f"should be {display_path(each.should_be)}") for each in bundle.near_misses)
+        is_plugin = bundle.kind is Kind.PLUGIN and not bundle.partial
+        shared = Origin(bundle_name(bundle), root, bundle.kind, [each for each in launches(parts) if each.source])
+        self.library.origins += [shared] * (is_plugin or bool(shared.launches))
+        files = {skill.path: skill.files for skill in bundle.skills if not skill.outer}
+        for prompt in (each for each in parts.prompts if each.kind is not PartKind.SKILL or each.path in files):
+            name = unicodedata.normalize("NFC", f"{shared.name}:{prompt.name}" if is_plugin else prompt.name)
+            entry = read_entry(prompt.kind, name, prompt.path, root if is_plugin else None, files.get(prompt.path, ()))
+            if isinstance(entry, str):
+                self._tell([(prompt.path, entry)])
+            elif self._is_new(entry):
+                origin = shared if is_plugin else Origin(name, entry.root, Kind.BARE)
+                origin.entries.append(entry)
+                self.library.origins += [origin] * (not is_plugin)
+
+    def _is_new(self, entry: Entry) -> bool:
+        first = self._taken.setdefault((entry.kind is PartKind.AGENT, entry.name), entry)
+        if first.document.path != entry.document.path:
+            self._tell([(entry.document.path, f"has the name of {display_path(first.document.path)}")])
+        elif first is entry and read_frontmatter(entry.document).fault:
+            self.library.notices.append(
+                f"{display_path(entry.document.path)} has invalid YAML; `skillyard check` shows what clients make of it"
+            )
+        return first is entry
+
+    def _tell(self, left_out: Iterable[tuple[Path, str]]) -> None:
+        self.library.notices += [f"left out: {display_path(path)} {reason}" for path, reason in left_out]

@@ -1,0 +1,117 @@
+"""A conversation in terms that no provider owns, and what the loop asks of a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from skillyard.model.errors import SkillyardError
+
+Json = dict[str, Any]
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0
+    """All that the model read, cached or not."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of the input that came from the provider's cache."""
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Call(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: str = "{}"
+    """As the model wrote them, so perhaps not JSON."""
+
+
+class Stop(StrEnum):
+    """Why a reply ended. With `END`, its calls tell whether the model wants more."""
+
+    END = "end"
+    CUT = "cut"
+    REFUSAL = "refusal"
+
+
+class Event(Struct, frozen=True, kw_only=True, tag_field="type", omit_defaults=True):
+    """Whatever goes into a transcript."""
+
+
+class Prompt(Event, frozen=True, tag="prompt"):
+    text: str
+
+
+class Reply(Event, frozen=True, tag="reply"):
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    stop: Stop = Stop.END
+    usage: Usage = Usage()
+    model: str = ""
+    native: tuple[Json, ...] = ()
+    """The provider's own blocks, reasoning included, which go back to the same model unchanged."""
+
+
+class Result(Event, frozen=True, tag="result"):
+    call_id: str
+    text: str
+    is_error: bool = False
+    denied: bool = False
+
+
+Message = Prompt | Reply | Result
+
+
+class ToolSpec(Struct, frozen=True):
+    name: str
+    description: str
+    schema: Json
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    system: str
+    tools: Sequence[ToolSpec] = ()
+    messages: Sequence[Message]
+    """Every call has its result, straight after its reply. Prompts may follow results and one another."""
+    max_tokens: int
+    agent: str = "main"
+    """Who asks, as the transcript names it."""
+
+
+class Listener(Protocol):
+    def text(self, piece: str) -> None:
+        """More of the reply's text has arrived."""
+
+    def notice(self, text: str) -> None:
+        """Something that the person should know, such as that a reply starts again."""
+
+
+class Model(Protocol):
+    name: str
+    """As in `anthropic:ID`."""
+
+    async def respond(self, request: Request, listener: Listener) -> Reply:
+        """Raises `ModelError` once retries are spent."""
+
+    async def close(self) -> None: ...
+
+
+class ModelError(SkillyardError):
+    """The model gave no reply."""
+
+
+class ContextOverflowError(ModelError):
+    """The request does not fit the model's context."""

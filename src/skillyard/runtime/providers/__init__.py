@@ -1,0 +1,21 @@
+"""One module for each kind of `--model`. Each has `connect(model_id, env)`, and is imported only when it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from skillyard.model.errors import SkillyardError
+from skillyard.model.extras import agent_extra
+from skillyard.runtime.messages import Model
+
+PROVIDERS = ("anthropic", "openai", "compat", "replay")
+
+
+def connect(name: str, env: Mapping[str, str]) -> Model:
+    provider, _, model_id = name.partition(":")
+    if provider not in PROVIDERS or not model_id:
+        raise SkillyardError(f"`{name}` names no model; write anthropic:ID, openai:ID, compat:ID or replay:FILE")
+    with agent_extra():
+        model: Model = import_module(f"{__name__}.{provider}").connect(model_id, env)
+    return model
