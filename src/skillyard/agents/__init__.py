@@ -1,0 +1,1 @@
+"""Agents: our runtime, and the installed clients."""

@@ -1,0 +1,1 @@
+"""Whether a skill fires when it should, and whether it helps."""
