@@ -61,7 +61,7 @@ def test_only_the_sound_examples_pass():
     result = api.check(ROOT / "examples")
     faulty = {each.location.path.parent.name for each in result.diagnostics if each.severity is not api.Severity.HINT}
     skills = [skill for bundle in api.load(ROOT / "examples") for skill in bundle.skills]
-    assert {skill.folder.name for skill in skills} - faulty == {"changelog", "minutes"}
+    assert {skill.folder.name for skill in skills} - faulty == {"changelog", "minutes", "quotation-builder"}
 
 
 def test_the_rules_page_is_current(cli):
