@@ -107,7 +107,7 @@ class Messages(StreamingModel):
 def _finish(blocks: list[Json], stop: Stop, counts: dict[str, int]) -> Reply:
     calls = tuple(
         Call(
-            block.get("id") or "",
+            block["id"],
             block["name"],
             block.pop("partial_json", "") or argument_text(block.get("input") or None),
         )

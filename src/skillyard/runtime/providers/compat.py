@@ -121,7 +121,7 @@ def _calls(parts: Iterable[Json]) -> tuple[Call, ...]:
 
 
 def _begins_another(new: Call, old: Call) -> bool:
-    """Some servers give every call the same index, or none; others repeat the id and name in every part of a call."""
+    """Ollama gives every call the same index, or none; other servers repeat the name in every part of a call."""
     if not (new.name and old.name):
         return False
     if new.name != old.name or (new.id and new.id != old.id):

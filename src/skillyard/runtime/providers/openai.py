@@ -13,7 +13,6 @@ from skillyard.runtime.messages import Call, Json, Model, Prompt, Reply, Request
 from skillyard.runtime.providers.streams import (
     BrokenStreamError,
     StreamingModel,
-    argument_text,
     filled,
     read_key,
     read_url,
@@ -31,10 +30,8 @@ def connect(model_id: str, env: Mapping[str, str]) -> Model:
 
 
 def make_client(key: str, url: str, env: Mapping[str, str]) -> AsyncOpenAI:
-    # The explicit header outranks one in OPENAI_CUSTOM_HEADERS.
-    client = AsyncOpenAI(api_key=key, base_url=url, default_headers={"Authorization": f"Bearer {key}"})
+    client = AsyncOpenAI(api_key=key, base_url=url)
     # Set afterwards, since the constructor takes None as leave to read the process's environment.
-    client.admin_api_key = None
     client.organization = env.get("OPENAI_ORG_ID") or None
     client.project = env.get("OPENAI_PROJECT_ID") or None
     return client
@@ -57,7 +54,7 @@ class Responses(StreamingModel):
         body: Json = {
             "model": self.model_id,
             "input": items,
-            "max_output_tokens": max(request.max_tokens, _FEWEST_OUTPUT_TOKENS),
+            "max_output_tokens": _output_limit(request),
             "store": False,
             "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": sha256(prefix.encode()).hexdigest()[:32],
@@ -107,16 +104,19 @@ class Responses(StreamingModel):
                     raise BrokenStreamError("the response failed", event["response"].get("error"))
                 case "response.completed" | "response.incomplete":
                     # An item that the limit cut short may appear only in the final event.
-                    return _finish(max(items, event["response"].get("output") or [], key=len), event["response"])
+                    items = max(items, event["response"].get("output") or [], key=len)
+                    return _finish(items, event["response"], _output_limit(request))
         raise BrokenStreamError
 
 
-def _finish(items: list[Json], response: Json) -> Reply:
+def _output_limit(request: Request) -> int:
+    return max(request.max_tokens, _FEWEST_OUTPUT_TOKENS)
+
+
+def _finish(items: list[Json], response: Json, limit: int) -> Reply:
     parts = [part for item in items if item["type"] == "message" for part in item.get("content") or ()]
     calls = tuple(
-        Call(item.get("call_id") or "", item["name"], argument_text(item.get("arguments")))
-        for item in items
-        if item["type"] == "function_call"
+        Call(item["call_id"], item["name"], item["arguments"]) for item in items if item["type"] == "function_call"
     )
     counts = response.get("usage") or {}
     cached = (counts.get("input_tokens_details") or {}).get("cached_tokens")
@@ -125,7 +125,8 @@ def _finish(items: list[Json], response: Json) -> Reply:
     if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
         stop = Stop.REFUSAL
     else:
-        stop = Stop.CUT if response.get("status") == "incomplete" else Stop.END
+        # llama.cpp calls a response completed even when the limit cut it.
+        stop = Stop.CUT if response.get("status") == "incomplete" or usage.output_tokens == limit else Stop.END
     text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
     return Reply(text=text, calls=calls, stop=stop, usage=usage, native=tuple(items))
 

@@ -40,6 +40,7 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content_filter|content filtering policy|_policy_violation|bio_policy")
+_STALE_REASONING = re.compile(r"Invalid `?signature`? in `?thinking|invalid_encrypted_content")
 
 
 class BrokenStreamError(Exception):
@@ -60,6 +61,7 @@ class StreamingModel(ABC):
         self.model_id = model_id
         self.client = client
         self._key = key
+        self._refused: list[tuple[Json, ...]] = []
 
     @abstractmethod
     def body(self, request: Request) -> Json: ...
@@ -94,6 +96,9 @@ class StreamingModel(ABC):
                 if _FILTERED.search(said):
                     listener.notice(f"{self.name}: {reason}")
                     return Reply(stop=Stop.REFUSAL, model=self.name)
+                if _STALE_REASONING.search(said) and self._drop_reasoning(request):
+                    listener.notice(f"{self.name} no longer accepts its earlier reasoning, and goes on without it")
+                    return await self.respond(request, listener)
                 # The SDK has already retried whatever failed before the stream began.
                 if not isinstance(error, BrokenStreamError) or (delay := next(delays, None)) is None:
                     raise ModelError(f"{self.name}: {reason}") from None
@@ -102,23 +107,27 @@ class StreamingModel(ABC):
 
     async def _attempt(self, body: Json, request: Request, listener: Listener) -> Reply:
         events: list[Json] = []
-        streamed = False
         async with await self.open(body) as stream:
             try:
                 async for event in stream:
                     events.append(event.to_dict(warnings=False))
                     if piece := self.piece(events[-1]):
-                        streamed = True
                         listener.text(piece)
-                reply = self.read(events, request)
+                return self.read(events, request)
             except (self.sdk_error, httpx2.HTTPError) as error:
                 raise BrokenStreamError("the stream broke off", getattr(error, "body", None)) from None
             except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, LookupError, TypeError):
                 # The SDKs do not validate events, so one of the wrong shape fails only where it is read.
                 raise BrokenStreamError("the server sent a malformed event") from None
-        if reply.text and not streamed:
-            listener.text(reply.text)
-        return reply
+
+    def _drop_reasoning(self, request: Request) -> bool:
+        """Anthropic binds reasoning to all that came before it, so a change to the system prompt or history voids it.
+
+        It stays out of later requests too, since new reasoning is bound to the conversation without it.
+        """
+        sent = [blocks for each in request.messages if isinstance(each, Reply) and (blocks := self.native(each))]
+        self._refused += sent
+        return bool(sent)
 
     def _complete(self, reply: Reply, request: Request, sent: str) -> Reply:
         """Supplies what a server may leave out: distinct call ids, empty arguments and usage."""
@@ -152,7 +161,7 @@ class StreamingModel(ABC):
 
     def native(self, reply: Reply) -> tuple[Json, ...]:
         """Reasoning is signed or encrypted for one model, and another would refuse it."""
-        return reply.native if reply.model == self.name else ()
+        return reply.native if reply.model == self.name and reply.native not in self._refused else ()
 
 
 def read_key(env: Mapping[str, str], variable: str) -> str:
@@ -190,7 +199,7 @@ def sendable_arguments(call: Call) -> str:
 
 
 def argument_text(arguments: object) -> str:
-    """Some servers send an object where the protocol has its JSON text."""
+    """Some builds of llama.cpp send an object where the protocol has its JSON text."""
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
     return json.dumps(arguments, ensure_ascii=False)
