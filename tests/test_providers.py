@@ -92,7 +92,8 @@ class Talk:
 @pytest.fixture(autouse=True)
 def _no_settings_of_the_developer(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_")) or name.lower().endswith("_proxy"):
+        # Each new client would spend 40 ms on a bundle of certificates.
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "SSL_CERT_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
 
 
