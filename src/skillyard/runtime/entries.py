@@ -28,6 +28,8 @@ class Entry:
     name: str
     """With its plugin's prefix."""
     document: Document
+    found_in: Path
+    """Its folder as it was reached, links unresolved."""
     root: Path
     """The folder that it may draw on, links resolved: its plugin's, or else its own."""
     in_plugin: bool = False
@@ -106,6 +108,7 @@ def read_entry(kind: PartKind, name: str, path: Path, plugin: Path | None, files
         kind=kind,
         name=name,
         document=document,
+        found_in=path.parent,
         root=plugin or folder,
         in_plugin=plugin is not None,
         files=files,

@@ -70,6 +70,14 @@ def load_library(skills: Sequence[Path] = (), plugins: Sequence[Path] = (), proj
     return loader.library
 
 
+def load_skills(paths: Sequence[Path]) -> Library:
+    """Skills alone, for a caller that starts nothing, and so is not stopped by a broken hook or server."""
+    loader = _Loader(skills_only=True)
+    for path in paths:
+        loader.add_all(path, survey([given_folder(path)], _SURVEY))
+    return loader.library
+
+
 def _as_plugin(root: Path) -> list[Bundle]:
     """A plugin needs no manifest."""
     bundles = survey([root], _SURVEY)
@@ -97,8 +105,8 @@ def _project(root: Path) -> Bundle:
 
 
 class _Loader:
-    def __init__(self) -> None:
-        self.library = Library()
+    def __init__(self, *, skills_only: bool = False) -> None:
+        self.library, self._skills_only = Library(), skills_only
         self._taken: dict[tuple[bool, str], Entry] = {}
 
     def add_all(self, given: Path, bundles: Sequence[Bundle]) -> None:
@@ -109,7 +117,7 @@ class _Loader:
 
     def add(self, bundle: Bundle) -> None:
         parts, root = Parts(Disk([bundle.root]), bundle), bundle.root.resolve()
-        for source in (*parts.hooks, *parts.servers):
+        for source in () if self._skills_only else (*parts.hooks, *parts.servers):
             if not source.file.is_parsed:  # running on without a guard would be worse than not running
                 raise SkillyardError(
                     f"{display_path(source.file.document.path)} is not valid JSON; `skillyard check` says where"
@@ -117,10 +125,12 @@ class _Loader:
         self._tell((each.path, each.unread.reason) for each in bundle.skipped)
         self._tell((each.path, f"should be {display_path(each.should_be)}") for each in bundle.near_misses)
         is_plugin = bundle.kind is Kind.PLUGIN and not bundle.partial
-        shared = Origin(bundle_name(bundle), root, bundle.kind, [each for each in launches(parts) if each.source])
+        started = [] if self._skills_only else [each for each in launches(parts) if each.source]
+        shared = Origin(bundle_name(bundle), root, bundle.kind, started)
         self.library.origins += [shared] * (is_plugin or bool(shared.launches))
         files = {skill.path: skill.files for skill in bundle.skills if not skill.outer}
-        for prompt in (each for each in parts.prompts if each.kind is not PartKind.SKILL or each.path in files):
+        prompts = parts.skills if self._skills_only else parts.prompts
+        for prompt in (each for each in prompts if each.kind is not PartKind.SKILL or each.path in files):
             name = unicodedata.normalize("NFC", f"{shared.name}:{prompt.name}" if is_plugin else prompt.name)
             entry = read_entry(prompt.kind, name, prompt.path, root if is_plugin else None, files.get(prompt.path, ()))
             if isinstance(entry, str):
