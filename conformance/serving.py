@@ -1,0 +1,76 @@
+"""The real Claude Code loads a skill through `skillyard serve`, over each transport."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from conformance import mock
+from conformance.real import RealClient
+from conformance.scene import Scene, Stage, write_files
+
+_TOOL = "mcp__skills__load_skill"
+_DESCRIPTION, _BODY, _REFERENCE, _LOCKED = "견적서를 만듭니다.", "Add up the items.", "The cap is 7%.", "ship-it-now"
+# More than fits in the server's instructions. The skill that is loaded comes last, where a cut would lose it.
+_SKILLS = {
+    **{f"a{n}/SKILL.md": f"---\nname: a{n}\ndescription: {'Sorts the mail. ' * 20}\n---\nSort.\n" for n in range(30)},
+    "quote/SKILL.md": f"---\nname: quote\ndescription: {_DESCRIPTION}\n---\n{_BODY}\n",
+    "quote/caps.md": _REFERENCE,
+    f"{_LOCKED}/SKILL.md": f"---\nname: {_LOCKED}\ndescription: Ships.\ndisable-model-invocation: true\n---\nShip.\n",
+}
+SCENES = [Scene(id=f"serve/{transport}", client="claude-code", files={}) for transport in ("stdio", "http")]
+
+
+def faults(scene: Scene, client: RealClient) -> list[str]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        stage = Stage.build(scene, Path(root))
+        skills = write_files(stage.root / "served", _SKILLS)  # outside the project, so only the server has them
+        with _server(skills, http=scene.id.endswith("http")) as server, mock.endpoint(_reply) as (url, requests):
+            arguments, env = client.prompt(stage, url)
+            config = json.dumps({"mcpServers": {"skills": server}})
+            arguments += [f"--mcp-config={config}", "--strict-mcp-config", f"--allowedTools={_TOOL}"]
+            done = client.run(stage, arguments, env)
+    if len(requests) < 2:
+        return [f"expected two requests, and got {len(requests)}: {done.stdout[-500:]}{done.stderr[-1500:]}"]
+    first, last = ("\n".join(mock.strings(request)) for request in (requests[0], requests[-1]))
+    claims = {
+        "the first request has the description": _DESCRIPTION in first,
+        "the first request lacks the body": _BODY not in first,
+        "the body follows the tool call": _BODY in last,
+        "no reference is sent unasked": _REFERENCE not in first + last,
+        "the locked skill is never named": _LOCKED not in first + last,
+        "the skills' folder is never named": str(skills) not in first + last,
+    }
+    return [f"not true: {claim}" for claim, holds in claims.items() if not holds]
+
+
+def _reply(requests: list[mock.Json]) -> list[mock.Json]:
+    events = mock.anthropic_reply({"name": "quote"})(requests)
+    for block in (event["content_block"] for event in events if "content_block" in event):
+        if block["type"] == "tool_use":
+            block["name"] = _TOOL
+    return events
+
+
+@contextmanager
+def _server(skills: Path, *, http: bool) -> Iterator[mock.Json]:
+    """Yields the server's entry in Claude Code's settings."""
+    arguments = ["-m", "skillyard", "serve", str(skills)]
+    if not http:
+        yield {"command": sys.executable, "args": arguments}
+        return
+    command, env = [sys.executable, *arguments, "--http", "--port=0"], {"LANG": "C.UTF-8", "PATH": os.defpath}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            started = (re.search(r"at (\S+) with the bearer token (\S+)", line) for line in process.stderr)
+            url, token = next(filter(None, started)).groups()
+            yield {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {token}"}}
+        finally:
+            process.terminate()

@@ -1,0 +1,59 @@
+"""The skills that are served. Every route answers from here, so what is withheld once is withheld on all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.load.survey import given_folder
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE, PartKind
+from skillyard.runtime.catalog import Catalog
+from skillyard.runtime.entries import Entry
+from skillyard.runtime.library import load_skills
+from skillyard.serve.files import EVALS, SkillFolder, is_plugin_root
+
+
+@dataclass(frozen=True)
+class Shelf:
+    catalog: Catalog
+    """Holds only what is served, so that not even an error names anything else."""
+    files: Mapping[str, Mapping[str, bytes]]
+    """By the skill's name, and then by path."""
+
+
+def load_shelf(paths: Sequence[Path]) -> Shelf:
+    library, given = load_skills(paths), list(map(given_folder, paths))
+    skills = library.entries(PartKind.SKILL)
+    by_folder = {folder: entry for entry in skills for folder in (entry.folder, entry.found_in)}
+    files: dict[str, dict[str, bytes]] = {}
+    for entry in skills:
+        if reason := _why_withheld(entry, by_folder, given):
+            library.notices.append(f"left out: {display_path(entry.found_in / SKILL_FILE)} {reason}")
+        elif SKILL_FILE in (content := SkillFolder(entry, library.notices).read()):
+            files[entry.name] = content
+    library.notices = list(dict.fromkeys(library.notices))
+    if not files:
+        raise SkillyardError("\n  ".join([f"no skill to serve in {', '.join(map(str, paths))}", *library.notices]))
+    for origin in library.origins:
+        origin.entries = [entry for entry in origin.entries if entry.name in files]
+    return Shelf(Catalog(library), files)
+
+
+def _why_withheld(entry: Entry, by_folder: Mapping[Path, Entry], given: Sequence[Path]) -> str | None:
+    if entry.locked:
+        return "is locked"
+    below = [entry.found_in.relative_to(root).parts[:-1] for root in given if entry.found_in.is_relative_to(root)]
+    if below and all(EVALS in parts for parts in below):
+        return "belongs to an eval"
+    # Clients take some nested skills for skills of their own, even through a link, and the library follows them.
+    for outer in (by_folder[each] for each in (*entry.found_in.parents, *entry.folder.parents) if each in by_folder):
+        if is_plugin_root(outer):
+            continue
+        if not entry.folder.is_relative_to(outer.folder):
+            return f"lies behind a link that leaves `{outer.name}`"
+        if outer.locked or SkillFolder(outer, []).withholds(entry.folder):
+            return f"is a withheld part of `{outer.name}`"
+    return None
