@@ -1,0 +1,197 @@
+"""One run of an installed client: stage, ask what it lists, start it, and record its stream."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import ClassVar
+
+from skillyard.agents.process import ClientError, Running, started
+from skillyard.agents.protocol import Task
+from skillyard.agents.staging import check_work, stage_skills
+from skillyard.agents.stream import MISSHAPEN, Roster, Translator, parse_line
+from skillyard.clients.base import Client, Session
+from skillyard.load.disk import Disk
+from skillyard.runtime.limits import Budget
+from skillyard.runtime.messages import Prompt
+from skillyard.runtime.transcript import VERSION, Activated, Outcome, Recorder, Start, Transcript
+
+_KEY_LIKE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS|AUTH|HEADERS)(_|$)", re.IGNORECASE)
+_ASKING_SECONDS = 120
+
+
+class ClientRun(ABC):
+    """A subclass to a client, and an instance to a run."""
+
+    client: ClassVar[Client]
+    program: ClassVar[str]
+    package: ClassVar[str]
+    """On npm."""
+    own_folder: ClassVar[str] = ""
+    """What staging adds to the work folder."""
+    stream: ClassVar[type[Translator]]
+
+    def __init__(self, agent: ClientAgent, task: Task, scratch: Path) -> None:
+        self.path, self.model, self.task, self.scratch = agent.path, agent.model, task, scratch
+        self.work = task.work.resolve()
+        # The ceiling keeps git, and so the model, out of a repository around the work folder.
+        self.env = {**agent.env, "PWD": str(self.work), "GIT_CEILING_DIRECTORIES": str(self.work.parent)}
+        self.home = Path(agent.env.get("HOME") or Path.home())
+        self.roster = Roster()
+        self.translator = self.stream(self.roster)
+        self.caveats: list[str] = []
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Stages the task. Raises `SkillyardError` if this client can never do it."""
+
+    @abstractmethod
+    async def listing(self) -> list[str]:
+        """Asks the client which skills the model will be told of, and hides those that are not the task's."""
+
+    @abstractmethod
+    def arguments(self) -> list[str]: ...
+
+    def standard_input(self) -> str:
+        return self.task.prompt
+
+    def clean_up(self) -> None:
+        if self.own_folder:
+            shutil.rmtree(self.work / self.own_folder, ignore_errors=True)
+
+    def stage_as_plain_skills(self, into: Path) -> None:
+        self.roster.staged += stage_skills(self.task, into, from_plugins=True)
+        if self.task.plugins:
+            self.caveats.append(
+                f"{self.client.title} cannot load a plugin for one run. It gets the plugin's skills as plain skills, "
+                "without the commands, agents, hooks, MCP servers or files outside them."
+            )
+
+    def session(self) -> Session:
+        """The circumstances, for our model of the client."""
+        return Session(disk=Disk(), project=self.work, home=self.home, env=self.env)
+
+    def mention_instructions(self, *files: Path) -> None:
+        self.caveats += [f"The instructions in {file} reach the model." for file in files if file.is_file()]
+
+    async def ask(self, arguments: Sequence[str], text: str = "") -> str:
+        """The output of a command that involves no model."""
+        try:
+            async with (
+                asyncio.timeout(_ASKING_SECONDS),
+                started([self.path, *arguments], self.work, self.env, text) as running,
+            ):
+                output = "".join([line async for line in running.lines()])
+                if failure := await running.failure():
+                    raise ClientError(f"asked for its skills, {failure}")
+        except TimeoutError:
+            raise ClientError(f"it did not list its skills within {_ASKING_SECONDS} s") from None
+        return output
+
+
+@dataclass
+class ClientAgent:
+    name: str
+    kind: type[ClientRun]
+    path: str
+    model: str
+    env: Mapping[str, str] = field(repr=False)
+
+    async def run(self, task: Task) -> Transcript:
+        check_work(task.work)
+        with tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True) as scratch:
+            run = self.kind(self, task, Path(scratch).resolve())
+            try:
+                run.prepare()
+                secrets = [value for name, value in self.env.items() if _KEY_LIKE.search(name) and not value.isdigit()]
+                recorder = Recorder(task.transcript, secrets)
+                await _Recording(self.name, run, recorder).record()
+            finally:
+                run.clean_up()
+        return recorder.transcript
+
+    async def close(self) -> None:
+        """Nothing outlives a run."""
+
+
+class _Recording:
+    def __init__(self, name: str, run: ClientRun, recorder: Recorder) -> None:
+        self.name, self.run, self.recorder = name, run, recorder
+        self.task, self.translator = run.task, run.translator
+
+    async def record(self) -> None:
+        outcome, detail = Outcome.INTERRUPTED, ""
+        try:
+            outcome, detail = await self._drive()
+        except TimeoutError:
+            outcome = Outcome.TIME
+        except ClientError as error:
+            outcome, detail = Outcome.ERROR, str(error)
+        except MISSHAPEN as error:
+            outcome = Outcome.ERROR
+            detail = f"its output is not like that of version {self.run.client.version}: {error!r}"
+        finally:
+            self.translator.finish()
+            self._write()
+            detail = self.recorder.redact(f"{self.run.client.title}: {detail}") if detail else ""
+            self.recorder.add(self.translator.end(outcome, detail, self.recorder.seconds))
+
+    async def _drive(self) -> tuple[Outcome, str]:
+        run, listed = self.run, None
+        try:
+            listed = tuple(sorted(await run.listing()))
+        finally:
+            self._begin(listed)
+        async with (
+            started([run.path, *run.arguments()], run.work, run.env, run.standard_input()) as running,
+            asyncio.timeout(self.task.limits.seconds),
+        ):
+            if stopped := await self._follow(running):
+                return stopped, ""
+            failure = await running.failure()
+            outcome, detail = self.translator.verdict or (Outcome.ERROR, "")
+            if outcome is not Outcome.FINISHED and self.translator.verdict:
+                return outcome, detail
+            if failure or not self.translator.verdict:
+                raise ClientError(failure or f"its output stops before the end of the run{running.last_words()}")
+            return outcome, detail
+
+    def _begin(self, listed: tuple[str, ...] | None) -> None:
+        run = self.run
+        places = {"work": str(run.work)} | {skill.name: str(skill.folder) for skill in run.roster.staged}
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self.recorder.add(Start(VERSION, self.name, "", now, places, listed, tuple(run.caveats)))
+        self.recorder.add(Prompt(self.task.prompt))
+
+    async def _follow(self, running: Running) -> Outcome | None:
+        """Returns why the client must be stopped, or None when its output ends."""
+        translator, budget = self.translator, Budget(self.task.limits)
+        async for line in running.lines():
+            if (event := parse_line(self.recorder.redact(line))) is None:
+                continue
+            translator.read(event)
+            if self._write():
+                return Outcome.REACHED
+            # Only the start of another reply shows that the client wants more than it has had.
+            if translator.turns > budget.turns:
+                budget.usage = translator.usage
+                if limit := budget.exceeded():
+                    translator.draft = None
+                    return limit
+                budget.turns = translator.turns
+        translator.finish()
+        return Outcome.REACHED if self._write() else None
+
+    def _write(self) -> bool:
+        """True once the skill that ends the run is active."""
+        events = self.translator.take()
+        for agent, event in events:
+            self.recorder.add(event, agent)
+        return any(isinstance(event, Activated) and event.name == self.task.stop_at for _, event in events)

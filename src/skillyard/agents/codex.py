@@ -1,0 +1,266 @@
+"""Codex as an agent."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from skillyard.agents.client import ClientRun
+from skillyard.agents.grants import read_grants
+from skillyard.agents.stream import Roster, Translator, call
+from skillyard.clients import TARGETS
+from skillyard.clients.base import Catalog
+from skillyard.clients.settings import Settings, toml_layer
+from skillyard.model.tree import SKILL_FILE
+from skillyard.runtime.messages import Call, Json, Prompt, Result, Usage
+from skillyard.runtime.transcript import Notice, Outcome
+
+_ROOT = re.compile(r"^- `(r\d+)` = `(.*)`$", re.MULTILINE)
+_ENTRY = re.compile(r"^- (.+?): .*\(file: (?:(r\d+)/)?(.*)\)$", re.MULTILINE)
+_SKILL_PATH = re.compile(r"""'([^']*/)SKILL\.md'|"([^"]*/)SKILL\.md"|([^\s'"=]*/)SKILL\.md""")
+# Lines may be numbered, as by `nl` or `rg -n`.
+_FRONTMATTER = re.compile(r"^[ \t\d:]*---[ \t\r]*\n((?:.*\n){0,200}?)[ \t\d:]*---[ \t\r]*$", re.MULTILINE)
+_NAME = re.compile(r"^(?: *\d+[:\t])?name:[ \t]*(.*?)(?: #.*)?\s*$", re.MULTILINE)
+_MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
+_INJECTED = re.compile(r"<skill>\n<name>(.*)</name>\n<path>(.*)</path>")
+# What of config.toml leads to the person's model and sign-in. None of these holds a credential.
+_KEPT = ("model", "model_provider", "model_reasoning_effort", "openai_base_url", "cli_auth_credentials_store")
+_KEPT_OF_PROVIDER = ("name", "base_url", "wire_api", "env_key", "env_http_headers", "requires_openai_auth")
+_FEATURES_OFF = ("apps", "hooks", "memories", "plugins", "skill_mcp_dependency_install")
+
+
+class CodexStream(Translator):
+    """Reads `codex exec --json`. It does not mark replies, so each round of commands counts as one."""
+
+    def __init__(self, roster: Roster | None = None) -> None:
+        super().__init__(roster)
+        self.mentioned: list[str] = []
+        """Skills that the prompt names with `$`. Codex puts them into the request without an event."""
+        self._begun: set[str] = set()
+
+    def read(self, event: Json) -> None:
+        match event:
+            case {"type": "thread.started", "thread_id": session}:
+                self.session = session
+            case {"type": "item.completed", "item": {"type": "error", "message": text}}:
+                self.emit(Notice(text))
+            case {"type": "item.started" | "item.completed" as kind, "item": item}:
+                while self.mentioned:
+                    self.activate(self.mentioned.pop(0), by="person")
+                self.item(item, done=kind == "item.completed")
+            case {"type": "turn.completed", "usage": usage}:
+                self.close_reply()
+                self.usage, self.verdict = _usage(usage), (Outcome.FINISHED, "")
+            case {"type": "turn.failed", "error": {"message": text}}:
+                self.verdict = Outcome.ERROR, text
+
+    def item(self, item: Json, *, done: bool) -> None:
+        if item["type"] == "agent_message" and done:
+            if self.draft and self.draft.text:
+                self.close_reply()
+            self.reply().text = item["text"]
+        elif calls := list(_calls(item)):
+            if item["id"] not in self._begun:
+                self._begun.add(item["id"])
+                self.reply().calls += calls
+            if done:
+                self.close_reply()
+                self._results(item, calls)
+
+    def _results(self, item: Json, calls: list[Call]) -> None:
+        text, failed = item.get("aggregated_output") or "", item.get("status", "completed") != "completed"
+        if item["type"] == "mcp_tool_call":
+            text = json.dumps(item.get("error") or item.get("result"), ensure_ascii=False)
+        # A refused request for approval is a failure with no exit status. A patch that does not apply has no event.
+        denied = failed and item["type"] in ("command_execution", "file_change") and item.get("exit_code") is None
+        for each in calls:
+            self.emit(Result(each.id, text, failed, denied))
+        if item["type"] == "command_execution":
+            self._skills_read(_command(item["command"]), text, item.get("cwd", ""))
+
+    def _skills_read(self, command: str, output: str, cwd: str) -> None:
+        """The output decides: `ls` and a failed `cat` name the file too, and a `cat` after `cd` hardly does."""
+        if SKILL_FILE not in command:
+            return
+        folders = [Path(cwd or self.work, "".join(parts)) for parts in _SKILL_PATH.findall(command)]
+        for fields in _FRONTMATTER.findall(output):
+            if "description" not in fields:
+                continue
+            named = _NAME.search(fields)
+            name = named[1].strip("'\"") if named else folders[0].name if folders else ""
+            folder = next((each for each in folders if name == each.name or len(folders) == 1), Path(cwd))
+            if name in self.roster.aliases:
+                self.activate(name)
+            elif "skills" in folder.parts and not self.roster.staged:
+                self.activate(folder.name, str(folder))
+            elif name in (self.listed or ()):
+                self.activate(name)
+
+
+class CodexSession(CodexStream):
+    """Reads a file of `~/.codex/sessions`, whose items are those of the stream in another spelling."""
+
+    def read(self, event: Json) -> None:
+        match event["type"], event["payload"]:
+            case "session_meta", {"id": session, "cwd": work}:
+                self.session, self.work = session, work
+            case "turn_context", {"model": model}:
+                self.model, self.verdict = model, None
+            case "response_item", {"type": "message", "content": content}:
+                self._context(_text(content))
+            case "event_msg", {"type": "item_completed", "item": item}:
+                self._session_item(item)
+            case "event_msg", {"type": "token_count", "info": {"total_token_usage": usage}}:
+                self.usage = _usage(usage)
+            case "event_msg", {"type": "task_complete"} as end:
+                error = end.get("error")
+                self.verdict = (Outcome.ERROR, error["message"]) if error else (Outcome.FINISHED, "")
+
+    def _context(self, text: str) -> None:
+        if "<skills_instructions>" in text:
+            self.listed = tuple(name for name, _ in _listing(text))
+        elif injected := _INJECTED.match(text):
+            self.activate(injected[1], str(Path(injected[2]).parent), by="person")
+
+    def _session_item(self, item: Json) -> None:
+        item = item | {"type": re.sub("(?<=.)(?=[A-Z])", "_", item["type"]).lower()}
+        match item["type"]:
+            case "user_message":
+                self.close_reply()
+                self.emit(Prompt(_text(item["content"])))
+                return
+            case "agent_message":
+                item["text"] = _text(item["content"])
+            case "command_execution":
+                item |= {"command": shlex.join(item["command"]), "cwd": unquote(item["cwd"].removeprefix("file://"))}
+            case "file_change":
+                item["changes"] = [{"path": path, "kind": each["type"]} for path, each in item["changes"].items()]
+        self.item(item, done=True)
+
+
+def _calls(item: Json) -> Iterator[Call]:
+    match item["type"]:
+        case "command_execution":
+            yield call(item["id"], "Bash", {"command": _command(item["command"])})
+        case "file_change":
+            for number, change in enumerate(item["changes"]):
+                name = "Write" if change["kind"] == "add" else "Edit"
+                yield call(f"{item['id']}.{number}", name, {"file_path": change["path"]})
+        case "web_search":
+            yield call(item["id"], "WebSearch", {"query": item["query"]})
+        case "mcp_tool_call":
+            yield call(item["id"], f"mcp__{item['server']}__{item['tool']}", item["arguments"] or {})
+
+
+def _command(line: str) -> str:
+    """What the model wrote, without the shell that Codex puts around it."""
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        return line
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else line
+
+
+def _usage(fields: Json) -> Usage:
+    return Usage(fields["input_tokens"], fields["output_tokens"], fields["cached_input_tokens"])
+
+
+def _text(content: list[Json]) -> str:
+    return "\n".join(part["text"] for part in content if "text" in part)
+
+
+def _listing(text: str) -> list[tuple[str, Path]]:
+    block = text.partition("<skills_instructions>")[2].partition("</skills_instructions>")[0]
+    roots = dict(_ROOT.findall(block))
+    return [(name, Path(roots.get(root, ""), file)) for name, root, file in _ENTRY.findall(block)]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(each)}" for key, each in value.items()) + "}"
+    return f"[{','.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value, ensure_ascii=False)
+
+
+class CodexRun(ClientRun):
+    client, program, package = TARGETS["codex"], "codex", "@openai/codex"
+    own_folder, stream = ".agents", CodexStream
+    translator: CodexStream
+
+    def prepare(self) -> None:
+        grants = read_grants(self.task.allow, self.client.title, ("Write", "Edit", "Bash", "WebSearch"))
+        self._writes = not grants.tools.isdisjoint({"Write", "Edit", "Bash"})
+        self.stage_as_plain_skills(self.work / ".agents/skills")
+        codex_home = self.session().in_home(".codex", "CODEX_HOME") or self.home
+        self._settings: Json = self._kept_settings(codex_home / "config.toml") | {
+            "skills.bundled.enabled": False,
+            "skills.include_instructions": True,
+            "project_root_markers": [],  # nothing is read from the folders above
+            # With `never`, a refused command or patch has no event.
+            "approval_policy": "on-request",
+            "web_search": "live" if "WebSearch" in grants.tools else "disabled",
+            "sandbox_workspace_write.exclude_slash_tmp": True,  # other runs work there
+            **{f"features.{name}": False for name in _FEATURES_OFF},
+        }
+        (self.scratch / "tmp").mkdir()
+        self.env["TMPDIR"] = str(self.scratch / "tmp")
+        self.mention_instructions(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md")
+        writing = "write in the work folder" if self._writes else "write none"
+        self.caveats += [
+            f"Codex has a sandbox in place of rules: any command may run, read any file, and {writing}.",
+            "A command that its sandbox stops has no event, unless the model then asks for approval.",
+            "Codex reports tokens only at the end: a limit on them cannot stop it, and a stopped run counts none.",
+        ]
+
+    def clean_up(self) -> None:
+        super().clean_up()
+        # Its sandbox makes these to mount over, and leaves them when it is stopped.
+        for name in (".aws", ".codex", ".git"):
+            with suppress(OSError):
+                (self.work / name).rmdir()
+
+    def _kept_settings(self, path: Path) -> Json:
+        user = Settings([toml_layer(Catalog(self.session()), path)])
+        kept: Json = {key: user.get(str, key) for key in _KEPT}
+        kept["features.omit_skill_descriptions"] = user.get(bool, "features", "omit_skill_descriptions")
+        kept["analytics.enabled"] = user.get(bool, "analytics", "enabled")
+        kept["model"] = self.model or kept["model"]
+        if provider := user.get(dict, "model_providers", name := kept["model_provider"] or ""):
+            kept["model_providers"] = {name: {key: provider[key] for key in _KEPT_OF_PROVIDER if key in provider}}
+        return {key: value for key, value in kept.items() if value is not None}
+
+    async def listing(self) -> list[str]:
+        # Its answer leaves out what config.toml switches off, and the run does not read that file.
+        own = [skill.path for skill in self.client.catalog(self.session()).loaded if not skill.plugin]
+        self._switch(own)
+        entries = await self._entries()
+        if foreign := [path for _, path in entries if not self.roster.at(path)]:
+            self._switch([*own, *foreign])
+            entries = await self._entries()
+        listed = [self.roster.learn(name, path) for name, path in entries]
+        self.translator.listed = tuple(name for name, _ in entries)
+        mentioned = dict.fromkeys(_MENTION.findall(self.task.prompt))
+        self.translator.mentioned = [name for name in mentioned if self.translator.listed.count(name) == 1]
+        return listed
+
+    def _switch(self, files: list[Path]) -> None:
+        self._settings["skills.config"] = [{"path": str(file), "enabled": bool(self.roster.at(file))} for file in files]
+
+    async def _entries(self) -> list[tuple[str, Path]]:
+        items = json.loads(await self.ask(["debug", "prompt-input", *self._overrides()]))
+        return _listing("\n".join(_text(item.get("content", [])) for item in items))
+
+    def _overrides(self) -> list[str]:
+        return [f"--config={key}={_toml(value)}" for key, value in self._settings.items()]
+
+    def arguments(self) -> list[str]:
+        return [
+            *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"),
+            f"--sandbox={'workspace-write' if self._writes else 'read-only'}",
+            *self._overrides(),
+            "-",
+        ]

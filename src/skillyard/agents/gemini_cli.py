@@ -1,0 +1,147 @@
+"""Gemini CLI as an agent."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+from skillyard.agents.client import ClientRun
+from skillyard.agents.grants import Grants, read_grants
+from skillyard.agents.stream import Roster, Translator, call
+from skillyard.clients import TARGETS
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.messages import Json, Prompt, Result, Usage
+from skillyard.runtime.transcript import Notice, Outcome
+
+_READING = {"activate_skill": "Skill", "read_file": "Read", "glob": "Glob", "grep_search": "Grep"}
+_GRANTABLE = {
+    "write_file": "Write",
+    "replace": "Edit",
+    "run_shell_command": "Bash",
+    "web_fetch": "WebFetch",
+    "google_web_search": "WebSearch",
+    "invoke_agent": "Task",
+}
+_TOOLS = _READING | _GRANTABLE
+_ARGUMENTS = {"name": "skill", "dir_path": "path", "agent_name": "subagent_type"}
+_ENTRY = re.compile(r"^(.+) \[Enabled\]\n(?s:.*?)^  Location: +(.+)$", re.MULTILINE)
+_LOADED_FROM = re.compile(r"Resources loaded from `(.+)`:")
+_LONGEST_PROMPT = 8 * 2**20
+
+
+class GeminiCliStream(Translator):
+    """Reads `--output-format stream-json`, where a reply lasts until the results of its calls."""
+
+    def __init__(self, roster: Roster | None = None) -> None:
+        super().__init__(roster)
+        self.has_prompt = False
+        """The prompt is in the transcript already."""
+        self._calls: dict[str, Json] = {}
+
+    def read(self, event: Json) -> None:
+        match event:
+            case {"type": "init"}:
+                self.session, self.model = event["session_id"], event["model"]
+            case {"type": "message", "role": "user", "content": text} if not self.has_prompt:
+                self.emit(Prompt(text))
+            case {"type": "message", "role": "assistant", "content": text}:
+                self.reply().text += text
+            case {"type": "tool_use", "tool_id": call_id, "tool_name": str(tool), "parameters": arguments}:
+                self._calls[call_id] = event
+                self.reply().calls.append(call(call_id, _TOOLS.get(tool, tool), arguments, _ARGUMENTS))
+            case {"type": "tool_result"}:
+                self.close_reply()
+                self._result(event, self._calls.pop(event["tool_id"]))
+            case {"type": "error", "message": text}:
+                self.emit(Notice(text))
+                self.verdict = (Outcome.ERROR, text) if event.get("severity") == "error" else self.verdict
+            case {"type": "result", "stats": stats}:
+                self.close_reply()
+                self.usage = Usage(stats["input_tokens"], stats["output_tokens"], stats["cached"])
+                if "error" in event:
+                    self.verdict = Outcome.ERROR, event["error"]["message"]
+                self.verdict = self.verdict or (Outcome.FINISHED if event["status"] == "success" else Outcome.ERROR, "")
+
+    def _result(self, event: Json, use: Json) -> None:
+        error, failed = event.get("error", {}), event["status"] != "success"
+        text = event.get("output") or error.get("message", "")
+        denied = (
+            error.get("type") == "policy_violation"
+            or (error.get("type") == "tool_not_registered" and use["tool_name"] in _GRANTABLE)  # hidden by the policy
+            or (failed and text.startswith("Path not in workspace"))
+        )
+        self.emit(Result(event["tool_id"], text, failed, denied))
+        if use["tool_name"] == "activate_skill" and not failed:
+            folder = _LOADED_FROM.search(text)
+            self.activate(use["parameters"]["name"], folder[1] if folder else "")
+
+
+class GeminiCliRun(ClientRun):
+    client, program, package = TARGETS["gemini-cli"], "gemini", "@google/gemini-cli"
+    own_folder, stream = ".gemini", GeminiCliStream
+    translator: GeminiCliStream
+
+    def prepare(self) -> None:
+        grants = read_grants(self.task.allow, self.client.title, _GRANTABLE.values())
+        if len(self.task.prompt) > _LONGEST_PROMPT:
+            raise SkillyardError(f"Gemini CLI would cut the prompt at {_LONGEST_PROMPT:,} characters")
+        (self.scratch / "policy.toml").write_text("\n".join(_policy(grants)), encoding="utf-8")
+        self.stage_as_plain_skills(self.work / ".gemini/skills")
+        # Trust lasts for this process. Without it, the work folder's skills and settings are ignored.
+        self.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+        self.translator.has_prompt = True
+        self._write_settings()
+        user = self.session().in_home("", "GEMINI_CLI_HOME") or self.home
+        self.mention_instructions(user / ".gemini/GEMINI.md")
+        variables = (folder / ".gemini/.env" for folder in self.work.parents if folder != user)
+        self.caveats += [f"Gemini CLI loads the variables in {file}." for file in variables if file.is_file()]
+        self.caveats += [
+            "Your Gemini CLI settings still apply, except for skills, hooks, extensions, MCP servers and permissions.",
+            "A tool that is not granted is hidden from the model, so it may go without and not be denied.",
+            "Gemini CLI reports tokens only at the end: a limit on them cannot stop it, and a stopped run counts none.",
+        ]
+        if "Task" in grants.tools:
+            self.caveats.append("What a subagent does is not in the stream.")
+        if "@" in self.task.prompt or self.task.prompt.startswith("/"):
+            self.caveats.append("Gemini CLI attaches a file that the prompt names with `@`, and may run a `/command`.")
+
+    def _write_settings(self) -> None:
+        """The project's settings outrank the user's, and skills can be switched off only by name."""
+        loaded = self.client.catalog(self.session()).loaded
+        ours = {skill.name.lower() for skill in loaded if self.roster.at(skill.path)}
+        others = [*self.client.built_ins, *(skill.name for skill in loaded)]
+        settings = {
+            "skills": {"enabled": True, "disabled": [name for name in others if name.lower() not in ours]},
+            "hooksConfig": {"enabled": False},
+            "tools": {"allowed": []},
+            "context": {"memoryBoundaryMarkers": []},  # no GEMINI.md from the folders above
+            "advanced": {"ignoreLocalEnv": True},
+        }
+        (self.work / ".gemini").mkdir(exist_ok=True)
+        (self.work / ".gemini/settings.json").write_text(json.dumps(settings), encoding="utf-8")
+
+    async def listing(self) -> list[str]:
+        return [self.roster.learn(name, path) for name, path in _ENTRY.findall(await self.ask(["skills", "list"]))]
+
+    def arguments(self) -> list[str]:
+        return [
+            *("--output-format=stream-json", "--approval-mode=default", f"--policy={self.scratch / 'policy.toml'}"),
+            *("--extensions=none", "--allowed-mcp-server-names=none"),
+            *[f"--model={self.model}"] * bool(self.model),
+        ]
+
+
+def _policy(grants: Grants) -> Iterator[str]:
+    """Its default allows web search, subagents and plan mode, so everything is denied first."""
+    granted = [tool for tool, name in _GRANTABLE.items() if name in grants.tools]
+    shell: Json = {"toolName": "run_shell_command"}
+    rules: list[Json] = [{"toolName": [*_READING, "list_directory", "update_topic", "complete_task", *granted]}]
+    rules += [shell | {"allowRedirection": True}] * ("Bash" in grants.tools)
+    rules += [shell | {"commandPrefix": prefix} for prefix in grants.prefixes]
+    # The pattern meets the command as JSON, up to its closing quote.
+    rules += [shell | {"commandRegex": re.escape(json.dumps(each, ensure_ascii=False)[1:])} for each in grants.commands]
+    yield '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 100'
+    for rule in rules:
+        yield '[[rule]]\ndecision = "allow"\npriority = 200'
+        yield from (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in rule.items())

@@ -1,0 +1,34 @@
+"""The installed clients, by name."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+
+from skillyard.agents.claude_code import ClaudeCodeRun
+from skillyard.agents.client import ClientAgent, ClientRun
+from skillyard.agents.codex import CodexRun
+from skillyard.agents.gemini_cli import GeminiCliRun
+from skillyard.agents.opencode import OpenCodeRun
+from skillyard.agents.protocol import Agent
+from skillyard.model.errors import SkillyardError
+
+_RUNS: dict[str, type[ClientRun]] = {run.client.id: run for run in (ClaudeCodeRun, CodexRun, GeminiCliRun, OpenCodeRun)}
+CLIENT_AGENTS = tuple(_RUNS)
+
+
+def connect_client(spec: str, env: Mapping[str, str]) -> Agent:
+    """`spec` is `CLIENT` or `CLIENT:MODEL`. The client gets `env`, and so finds the person's own sign-in."""
+    name, _, model = spec.partition(":")
+    if name not in _RUNS:
+        raise SkillyardError(f"unknown agent `{name}`; choose from {', '.join(CLIENT_AGENTS)}")
+    run = _RUNS[name]
+    if os.name != "posix":
+        raise SkillyardError(f"Skillyard drives {run.client.title} on Linux and macOS only; on Windows, use WSL")
+    if not (path := shutil.which(run.program, path=env.get("PATH", ""))):
+        raise SkillyardError(
+            f"`{run.program}` is not on PATH; install {run.client.title} with `npm install -g {run.package}`, "
+            "then start it once to sign in"
+        )
+    return ClientAgent(spec, run, os.path.abspath(path), model, dict(env))

@@ -1,0 +1,142 @@
+"""OpenCode as an agent."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from skillyard.agents.client import ClientRun
+from skillyard.agents.grants import read_grants
+from skillyard.agents.stream import Translator, call
+from skillyard.clients import TARGETS
+from skillyard.clients.settings import Settings
+from skillyard.load.json_file import read_json
+from skillyard.model.document import Document
+from skillyard.runtime.messages import Json, Result, Usage
+from skillyard.runtime.transcript import Outcome
+
+_GRANTABLE = ("Write", "Edit", "Bash", "WebFetch", "WebSearch", "Task")
+_TOOLS = {name.lower(): name for name in ("Skill", "Read", "Glob", "Grep", *_GRANTABLE)}
+_ARGUMENTS = {
+    "name": "skill",
+    "filePath": "file_path",
+    "oldString": "old_string",
+    "newString": "new_string",
+    "replaceAll": "replace_all",
+}
+_DENIALS = ("The user rejected permission", "The user has specified a rule which prevents")
+_OUTCOMES = {"stop": Outcome.FINISHED, "length": Outcome.CUT, "content-filter": Outcome.REFUSED}
+_SWITCHES = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE")
+_AGENT, _SUBAGENTS = "skillyard", ("general", "explore")
+
+
+class OpenCodeStream(Translator):
+    """Reads `run --format json`, where a step is one reply with its results."""
+
+    def read(self, event: Json) -> None:
+        self.session = event.get("sessionID", self.session)
+        match event:
+            case {"type": "step_start"}:
+                self.close_reply()
+                self.reply()
+                self.verdict = None
+            case {"type": "text", "part": {"text": text}}:
+                self.reply().text += text
+            case {"type": "tool_use", "part": {"callID": call_id, "tool": tool, "state": state}}:
+                self._tool(call_id, tool, state)
+            case {"type": "step_finish", "part": {"tokens": tokens, "reason": reason}}:
+                cache = tokens["cache"]
+                read = tokens["input"] + cache["read"] + cache["write"]
+                self.reply().usage = Usage(read, tokens["output"] + tokens["reasoning"], cache["read"])
+                self.close_reply()
+                self.verdict = (_OUTCOMES[reason], "") if reason in _OUTCOMES else self.verdict
+            case {"type": "error", "error": error}:
+                self.verdict = Outcome.ERROR, error.get("data", {}).get("message") or error["name"]
+
+    def _tool(self, call_id: str, tool: str, state: Json) -> None:
+        text, details = state.get("output") or state.get("error", ""), state.get("metadata", {})
+        failed = state["status"] != "completed" or bool(details.get("exit"))
+        denied = state["status"] == "error" and text.startswith(_DENIALS)
+        if tool == "invalid":  # its answer to a tool that the model was not offered, or to bad arguments
+            tool, failed = state["input"]["tool"], True
+            denied = _TOOLS.get(tool) in _GRANTABLE and "unavailable tool" in text
+        self.reply().calls.append(call(call_id, _TOOLS.get(tool, tool), state["input"], _ARGUMENTS))
+        self.emit(Result(call_id, text, failed, denied))
+        if tool == "skill" and not failed:
+            self.activate(details["name"], details["dir"])
+
+
+class OpenCodeRun(ClientRun):
+    client, program, package = TARGETS["opencode"], "opencode", "opencode-ai"
+    stream = OpenCodeStream
+
+    def prepare(self) -> None:
+        grants = self._grants = read_grants(self.task.allow, self.client.title, _GRANTABLE)
+        # The only switch for the folders above also drops the work folder's own, so the skills lie elsewhere.
+        self.stage_as_plain_skills(self.scratch / "skills")
+        self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHES} | {"OPENCODE_DB": ":memory:"}
+        self._configure({"skills": {"paths": [str(self.scratch / "skills")], "urls": []}})
+        self.mention_instructions(
+            (self.session().in_home(".config", "XDG_CONFIG_HOME") or self.home) / "opencode/AGENTS.md"
+        )
+        self.caveats.append(
+            "Your global OpenCode settings still apply, except for skills, plugins and permissions. "
+            "Their MCP servers start, with their tools hidden."
+        )
+        if len(grants.tools & {"Write", "Edit"}) == 1:
+            self.caveats.append("OpenCode has one permission for `Write` and `Edit`, so both are granted.")
+        if grants.prefixes:
+            self.caveats.append("In OpenCode a granted command may redirect its output into a file.")
+        if "Task" in grants.tools:
+            self.caveats.append("What a subagent does and spends is not in the stream.")
+
+    async def listing(self) -> list[str]:
+        """A permission hides the skills that it finds elsewhere, by name."""
+        found = json.loads(await self.ask(["debug", "skill", "--pure"]))
+        entries = {(each["name"], Path(each["location"])) for each in found if each.get("description") is not None}
+        # Of two skills with one name it picks either, anew in each process, so a twin counts as listed.
+        catalog = self.client.catalog(self.session())
+        names = {skill.path: skill.name for skill in catalog.loaded}
+        for twin in catalog.unlisted:
+            if twin.winner in names:
+                entries |= {(names[twin.winner], twin.path), (names[twin.winner], twin.winner)}
+        ours = sorted({name for name, path in entries if self.roster.at(path)})
+        agents: Json = {name: {"permission": self._permissions(ours, "deny")} for name in _SUBAGENTS}
+        agents[_AGENT] = {"mode": "primary", "permission": self._permissions(ours, "ask")}
+        quiet = {"share": "disabled", "snapshot": False, "formatter": False, "lsp": False}
+        self._configure({"agent": agents, "experimental": {"continue_loop_on_deny": True}, **quiet})
+        return [self.roster.learn(name, path) for name, path in entries if name in ours]
+
+    def _permissions(self, skills: list[str], refusal: str) -> Json:
+        """The last match decides. `ask` leaves a tool in sight, and `run` then refuses each use of it."""
+        grants = self._grants
+        # Its paths start at the repository's root, and all of the repository counts as inside.
+        root = self.session().repository_root() or self.work.anchor
+        work, staged = (
+            {f"{os.path.relpath(each, root)}{end}": "allow" for end in ("", "/*")}
+            for each in (self.work, self.scratch / "skills")
+        )
+        commands = [*grants.commands, *(f"{prefix} *" for prefix in grants.prefixes)]
+        return {
+            "*": "deny",
+            **dict.fromkeys(("glob", "grep", "todowrite"), "allow"),
+            "skill": {"*": "deny"} | dict.fromkeys(skills, "allow"),
+            "external_directory": {"*": refusal, f"{self.scratch / 'skills'}/*": "allow"},
+            "read": {"*": refusal} | work | staged,
+            "edit": {"*": refusal} | (work if grants.tools & {"Write", "Edit"} else {}),
+            "bash": {"*": "allow" if "Bash" in grants.tools else refusal} | dict.fromkeys(commands, "allow"),
+            **{name.lower(): "allow" if name in grants.tools else refusal for name in ("WebFetch", "WebSearch")},
+            "task": {"*": "deny"} | dict.fromkeys(_SUBAGENTS if "Task" in grants.tools else (), "allow"),
+        }
+
+    def _configure(self, settings: Json) -> None:
+        """Adds to the variable, which may already name the person's provider."""
+        given = Document(Path(), self.env.get("OPENCODE_CONFIG_CONTENT", "{}").encode(errors="replace"))
+        merged = Settings([read_json(given, comments=True).fields, settings])
+        self.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(merged.values)
+
+    def arguments(self) -> list[str]:
+        # With a title it makes no request for one.
+        model = [f"--model={self.model}"] * bool(self.model)
+        return ["run", "--format=json", "--pure", "--title=skillyard", f"--agent={_AGENT}", *model]

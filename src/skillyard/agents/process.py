@@ -1,0 +1,111 @@
+"""A client's process, which takes everything that it started with it when it ends."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+_LONGEST_LINE = 64 * 2**20
+_GRACE = 2.0
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class ClientError(Exception):
+    """The client failed in this run. Another run may fare better."""
+
+
+@dataclass
+class Running:
+    process: asyncio.subprocess.Process
+    errors: IO[bytes]
+
+    async def lines(self) -> AsyncIterator[str]:
+        assert self.process.stdout
+        try:
+            async for line in self.process.stdout:
+                yield line.decode(errors="replace")
+        except ValueError:
+            raise ClientError(f"it printed a line of more than {_LONGEST_LINE >> 20} MiB") from None
+
+    async def failure(self) -> str:
+        """Waits for the exit. Empty for status 0."""
+        status = await self.process.wait()
+        return f"it exited with status {status}{self.last_words()}" if status else ""
+
+    def last_words(self) -> str:
+        self.errors.seek(max(0, self.errors.seek(0, os.SEEK_END) - 2**16))
+        lines = _COLOUR.sub("", self.errors.read().decode(errors="replace")).strip().splitlines()
+        # Whole lines only: half a key would not be recognised and hidden.
+        return ": " + "\n".join(lines[-8:]) if lines else ""
+
+
+@asynccontextmanager
+async def started(command: Sequence[str], cwd: Path, env: Mapping[str, str], text: str) -> AsyncIterator[Running]:
+    """`text` is the standard input. Files stand in for two of the pipes, so that neither side waits on the other."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(text.encode(errors="replace"))
+        given.seek(0)
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                cwd=cwd,
+                env=env,
+                stdin=given,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,
+                limit=_LONGEST_LINE,
+            )
+        except OSError as error:
+            raise ClientError(f"it could not be started: {error.strerror}") from None
+        try:
+            yield Running(process, errors)
+        finally:
+            await _end(process)
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    # Clients give each command a group of its own, and OpenCode leaves those running when it is ended.
+    groups = {process.pid} | (_groups_below(process.pid) if process.returncode is None else set())
+    try:
+        await _signal(process, groups, signal.SIGTERM)  # lets the client release its locks
+    finally:
+        await _signal(process, groups, signal.SIGKILL)
+
+
+async def _signal(process: asyncio.subprocess.Process, groups: set[int], number: int) -> None:
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):  # macOS says the latter of a group of zombies
+            os.killpg(group, number)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(process.communicate(), _GRACE)
+
+
+def _groups_below(root: int) -> set[int]:
+    table, family, groups = list(_processes()), {root}, set[int]()
+    while children := [(pid, group) for pid, parent, group in table if parent in family and pid not in family]:
+        family |= {pid for pid, _ in children}
+        groups |= {group for _, group in children}
+    return groups
+
+
+def _processes() -> Iterator[tuple[int, ...]]:
+    """Each with its parent and its group. Linux containers often lack `ps`, and macOS has no /proc."""
+    if sys.platform == "linux":
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError, ValueError):  # it has just ended
+                _, parent, group, *_ = Path("/proc", pid, "stat").read_bytes().rpartition(b")")[2].split()
+                yield int(pid), int(parent), int(group)
+    else:
+        done = subprocess.run(["/bin/ps", "-A", "-opid=", "-oppid=", "-opgid="], capture_output=True, check=False)
+        yield from (tuple(map(int, line.split())) for line in done.stdout.splitlines())

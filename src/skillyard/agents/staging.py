@@ -1,0 +1,115 @@
+"""Copies of a task's skills and plugins, and the check that its work folder configures nothing."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.agents.protocol import Task, skill_name
+from skillyard.clients.scan import Scan
+from skillyard.load.disk import Disk, is_within, normalized
+from skillyard.load.plugin import read_plugin, skill_folders
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE, ManifestFormat
+
+CLIENT_SETTINGS = frozenset(
+    {
+        *(".agents", ".claude", ".codex", ".gemini", ".opencode"),
+        *(".env", ".geminiignore", ".mcp.json", "opencode.json", "opencode.jsonc"),
+        *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
+        ".git",  # clients run `git status` unasked, and .git/config can make that run any program
+    }
+)
+"""Names that some client obeys. A work folder may hold none of them, at any depth or in any letter case."""
+
+_FOLDED = frozenset(name.casefold() for name in CLIENT_SETTINGS)
+# History and earlier results give the answers away as well.
+_NEVER_COPIED = ("eval_queries.json", ".git", ".skillyard")
+
+
+@dataclass(frozen=True)
+class Staged:
+    name: str
+    """As the transcript has it."""
+    folder: Path
+
+    @property
+    def file(self) -> Path:
+        return self.folder / SKILL_FILE
+
+
+def check_work(work: Path) -> None:
+    if not work.is_dir():
+        raise SkillyardError(f"the work folder {display_path(work)} does not exist")
+    for folder, folders, files in os.walk(work):
+        for name in sorted([*folders, *files]):
+            if name.casefold() in _FOLDED:
+                raise SkillyardError(
+                    f"the task's files include {display_path(Path(folder, name), work)}, "
+                    "which a client would obey as its own settings; rename it or leave it out"
+                )
+
+
+def stage_skills(task: Task, into: Path, *, from_plugins: bool) -> list[Staged]:
+    """With `from_plugins`, each plugin's skills become plain skills, for a client that cannot load the plugin."""
+    sources = [("", normalized(folder)) for folder in task.skills]
+    for root in map(normalized, task.plugins if from_plugins else ()):
+        sources += [(_plugin_name(root), folder) for folder in _plugin_skills(root)]
+    staged: list[Staged] = []
+    for plugin, source in sources:
+        name, copy = skill_name(source, plugin), into / source.name
+        if not (source / SKILL_FILE).is_file():
+            raise SkillyardError(f"{display_path(source)} is not a skill: it has no {SKILL_FILE}")
+        if name in (each.name for each in staged):
+            raise SkillyardError(f"two skills of the task are named `{name}`")
+        if copy.exists():
+            copy = into / f"{source.name}-{len(staged)}"
+        _copy(source, copy)
+        staged.append(Staged(name, copy))
+    return staged
+
+
+def stage_plugins(task: Task, into: Path) -> Iterator[tuple[Path, list[Staged]]]:
+    """Each plugin's copy, with its skills."""
+    for number, root in enumerate(map(normalized, task.plugins)):
+        copy = into / str(number) / root.name
+        _copy(root, copy)
+        yield copy, [Staged(skill_name(folder, _plugin_name(root)), folder) for folder in _plugin_skills(copy)]
+
+
+def _plugin_name(root: Path) -> str:
+    names = (fields.get("name") for fields in read_plugin(Disk(), root).declarations(*ManifestFormat))
+    return next((name for name in names if isinstance(name, str) and name), root.name)
+
+
+def _plugin_skills(root: Path) -> list[Path]:
+    if not root.is_dir():
+        raise SkillyardError(f"{display_path(root)} is not a plugin's folder")
+    disk = Disk()
+    places = skill_folders(read_plugin(disk, root))
+    folders = [file.parent for place in places for file in Scan(depth=1).files(disk, place)]
+    return list(dict.fromkeys(folders)) or [root] * (root / SKILL_FILE).is_file()
+
+
+def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
+    """Links are followed, so that the copy is whole and nothing in it leads back to the original."""
+    above = (*above, source.resolve())
+    answers = [each / "evals" for each in above if each == above[0] or (each / SKILL_FILE).exists()]
+    try:
+        target.mkdir(parents=True)
+        for path in source.iterdir():
+            real = Path(os.path.realpath(path))
+            if path.name in _NEVER_COPIED or real.name in _NEVER_COPIED:
+                continue
+            if any(is_within(real, os.path.realpath(each)) for each in answers):
+                continue
+            if real.is_file():
+                shutil.copy(real, target / path.name)
+            elif real.is_dir() and not any(is_within(each, real) for each in (*above, target)):
+                _copy(path, target / path.name, above)
+    except OSError as error:
+        raise SkillyardError(f"cannot copy {display_path(error.filename or source)}: {error.strerror}") from None
