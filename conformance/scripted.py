@@ -1,0 +1,93 @@
+"""A model on loopback that takes the same steps in each client's API and with each client's tools."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
+
+from conformance.mock import Json
+from tests.model_server import Chat, Fault, Messages, Responses, Turn
+
+Step = tuple[str, str]
+"""`say`, `fail`, `skill`, `read`, `write` or `run`, and its text, skill, path or command."""
+_APIS = {"claude-code": Messages(), "codex": Responses(), "opencode": Chat()}
+
+
+def _call(client: str, verb: str, subject: str) -> tuple[str, Json]:
+    patch = f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {subject}\n+text\n*** End Patch\nEND"
+    return {
+        "claude-code": {
+            "skill": ("Skill", {"skill": subject}),
+            "read": ("Read", {"file_path": subject}),
+            "write": ("Write", {"file_path": subject, "content": "text"}),
+            "run": ("Bash", {"command": subject}),
+        },
+        "codex": {
+            "skill": ("exec_command", {"cmd": f"cat .agents/skills/{subject}/SKILL.md"}),
+            "read": ("exec_command", {"cmd": f"cat {subject}"}),
+            "write": ("exec_command", {"cmd": patch}),
+            "run": ("exec_command", {"cmd": subject}),
+        },
+        "gemini-cli": {
+            "skill": ("activate_skill", {"name": subject}),
+            "read": ("read_file", {"file_path": subject}),
+            "write": ("write_file", {"file_path": subject, "content": "text"}),
+            "run": ("run_shell_command", {"command": subject}),
+        },
+        "opencode": {
+            "skill": ("skill", {"name": subject}),
+            "read": ("read", {"filePath": subject}),
+            "write": ("write", {"filePath": subject, "content": "text"}),
+            "run": ("bash", {"command": subject}),
+        },
+    }[client][verb]
+
+
+def _events(client: str, step: Step, number: int) -> list[Json | str]:
+    turn = Turn(step[1]) if step[0] == "say" else Turn(calls=[_call(client, *step)])
+    if client in _APIS:
+        return list(chain(*_APIS[client].stream(turn, number, "mock")))
+    parts = [{"functionCall": {"name": name, "args": fields}} for name, fields in turn.calls] or [{"text": turn.text}]
+    usage = {"promptTokenCount": turn.input_tokens, "candidatesTokenCount": turn.output_tokens}
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+@contextmanager
+def scripted_model(client: str, steps: Sequence[Step]) -> Iterator[tuple[str, list[Json]]]:
+    """Yields the address and the requests. The last step repeats, because clients try again after a failure."""
+    requests: list[Json] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            step = steps[min(len(requests), len(steps)) - 1]
+            if step[0] == "fail":
+                self.answer(400, "application/json", json.dumps(Messages().error(Fault(400, step[1]))))
+                return
+            body = ""
+            for event in _events(client, step, len(requests)):
+                body += f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+                body += f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
+            self.answer(200, "text/event-stream", body)
+
+        def answer(self, status: int, kind: str, body: str) -> None:
+            with suppress(ConnectionError):  # the run was stopped
+                self.send_response(status)
+                self.send_header("Content-Type", kind)
+                self.end_headers()
+                self.wfile.write(body.encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", requests
+        finally:
+            server.shutdown()
