@@ -1,0 +1,293 @@
+"""Tasks to run with a skill and without it, from evals.json and from the cases of `claude plugin eval`."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Struct
+
+from skillyard.evals.assertions import (
+    SKILL_TOOL,
+    Assertion,
+    Judged,
+    ToolUsed,
+    Ungradable,
+    compiled,
+    read_assertion,
+    work_path,
+)
+from skillyard.evals.reading import Fields, brief, read_data, read_text, yaml_data
+from skillyard.load.disk import Disk, normalized
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+__all__ = ["Assertion", "Case", "read_cases", "slug"]
+
+MAX_CASES, MAX_FILES = 1_000, 20_000
+_CASE_FILES = ("prompt.md", "case.yaml")
+_FRONTMATTER = re.compile(r"\s*(---[ \t]*\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_INPUT_FOLDER = re.compile(r"^(?:evals/)?(?:(?:files|fixtures|inputs)(?:/|$))?")
+_Positive = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    prompt: str
+    expected_output: str = ""
+    files: tuple[tuple[str, str], ...] = ()
+    """Each a regular file's absolute path, and its place in the work folder."""
+    assertions: tuple[Assertion, ...] = ()
+    runs: int | None = None
+    max_turns: int | None = None
+    timeout_seconds: int | None = None
+    allowed_tools: tuple[str, ...] = ()
+    """What the case asks for. Only the person can grant it."""
+    skill: str = ""
+    """The name to keep from the judge, in the runs without the skill too."""
+
+
+class _UnrunnableError(Exception):
+    """The message says what a case needs that we cannot give it."""
+
+
+def slug(name: str) -> str:
+    """A case's name as part of a folder's. No two cases of one reading share it."""
+    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name).lower())[:60].strip("-") or "case"
+
+
+def read_cases(
+    skill_folder: Path, given: Path | None = None, plugin_root: Path | None = None
+) -> tuple[list[Case], list[str]]:
+    """The cases, and notices of all that will not be run or graded. Having no case to run is an error.
+
+    `given` is a file or a folder. Without it, `evals/` of the skill and of its plugin are read.
+    """
+    reader = _Reader(normalized(skill_folder), plugin_root and normalized(plugin_root))
+    places = [normalized(given)] if given else [root / "evals" for root in reader.roots]
+    for place in places:
+        reader.read(place, is_given=given is not None)
+    if not reader.cases:
+        looked = " or ".join(map(display_path, places))
+        first = f"no case to run in {looked}: expected evals.json, or folders with a prompt.md or a case.yaml"
+        raise SkillyardError("\n  ".join([first, *reader.notices[:20]]))
+    return reader.cases, reader.notices
+
+
+class _Reader:
+    def __init__(self, skill: Path, plugin: Path | None) -> None:
+        self.skill, self.roots = skill, list(dict.fromkeys([skill, plugin or skill]))
+        self.disk = Disk(self.roots)
+        self.cases: list[Case] = []
+        self.notices: list[str] = []
+        self._ids: set[str] = set()
+        self._slugs: set[str] = set()
+        self._files = 0
+
+    def read(self, place: Path, *, is_given: bool) -> None:
+        # What the person names may lie anywhere. The files that it lists may not.
+        disk = Disk() if is_given else self.disk
+        is_shared = not is_given and place.parent != self.skill
+        if is_given and place.name in _CASE_FILES:
+            place = place.parent
+        elif is_given and not os.path.isdir(place):
+            self._read_list(place, disk, is_shared=False)
+            return
+        if os.path.lexists(place / "evals.json"):
+            self._read_list(place / "evals.json", disk, is_shared=is_shared)
+        for folder in _case_folders(place):
+            try:
+                case = self._folder_case(folder, disk)
+                if is_shared and _is_for_another(case, self.roots[-1].name):
+                    raise _UnrunnableError("it expects another skill of the plugin")
+                self._add(case, display_path(folder))
+            except _UnrunnableError as error:
+                self.notices.append(f"{display_path(folder)} is left out: {error}")
+
+    def _read_list(self, path: Path, disk: Disk, *, is_shared: bool) -> None:
+        shown, data = display_path(path), read_data(path, disk)
+        top = Fields.of({"evals": data} if isinstance(data, list) else data, shown)
+        if is_shared and top.text("skill_name") not in ("", self.skill.name):
+            self.notices.append(f"{shown} is left out: it is for `{brief(top.text('skill_name'))}`")
+            return
+        items = top.get("evals", "output_evals", "cases", "test_cases", "tests")
+        if not isinstance(items, list) or not items:
+            raise top.error("expected `evals`, a list of cases")
+        if len(items) > MAX_CASES:
+            raise top.error(f"has over {MAX_CASES:,} cases")
+        for number, item in enumerate(items, 1):
+            fields = Fields.of(item, f"{shown}, case {number}")
+            try:
+                self._add(self._listed_case(fields, number, path.parent), fields.where)
+            except _UnrunnableError as error:
+                self.notices.append(f"{fields.where} is left out: {error}")
+
+    def _listed_case(self, fields: Fields, number: int, folder: Path) -> Case:
+        prompt = fields.text("prompt", "query", "task", "input", required=True)
+        expected = "\n".join(fields.texts("expected_output")).strip()
+        items = [*fields.each("assertions"), *fields.each("expectations")] or fields.each(
+            "expected_behavior", "expected_behaviors"
+        )
+        assertions = [
+            read_assertion(item, f"{fields.where}, assertion {index}", self.skill)
+            for index, item in enumerate(items, 1)
+        ]
+        if not assertions and expected:
+            assertions.append(Judged(text=f"The output is as expected: {expected}"))
+        files = [pair for item in fields.each("files") for pair in self._input(item, fields, prompt, folder)]
+        if len({place for _, place in files}) < len(set(files)):  # files of one name keep their own folders
+            files = [pair for item in fields.each("files") for pair in self._input(item, fields, "", folder)]
+        identity = fields.text("id", "eval_id") or str(number)
+        return self._case(
+            fields, identity, fields.text("name", "eval_name") or identity, prompt, expected, files, assertions
+        )
+
+    def _folder_case(self, folder: Path, disk: Disk) -> Case:
+        where, path = display_path(folder), folder / "case.yaml"
+        top = Fields.of(read_data(path, disk) if os.path.lexists(path) else {}, display_path(path))
+        values = {**top.values, **top.typed(dict, {}, "execution"), **top.typed(dict, {}, "context")}
+        if os.path.lexists(folder / "prompt.md"):
+            head, body = _markdown(folder / "prompt.md", disk)
+            values |= {**head.values, "prompt": body or values.get("prompt")}
+        fields = Fields(values, where)
+        if needed := fields.key("", "scaffold_script", "history_file", "append_system_prompt", "env"):
+            raise _UnrunnableError(f"`{needed}` is not supported")
+        if any((each / "mocks").is_dir() for each in (folder, folder.parent)):
+            self.notices.append(f"{where}: MCP mocks are not used")
+        graders = [Fields.of(each, f"{top.where}, grader {n}") for n, each in enumerate(top.each("graders"), 1)]
+        graders += [_grader(each, disk) for each in sorted(folder.glob("graders/*.md"))]
+        if len({each.text("weight") or "1" for each in graders}) > 1:
+            self.notices.append(f"{where}: `weight` is ignored, and each grader counts once")
+        assertions = [read_assertion(each.values, each.where, self.skill) for each in graders]
+        files = [
+            pair
+            for name in fields.texts("add_dirs")
+            for pair in self._copies(folder / name, normalized(folder / name).name, fields)
+        ]
+        name, prompt = fields.text("name") or folder.name, fields.text("prompt", required=True)
+        return self._case(fields, name, name, prompt, fields.text("expected_outcome"), files, assertions)
+
+    def _case(
+        self,
+        fields: Fields,
+        identity: str,
+        name: str,
+        prompt: str,
+        expected: str,
+        files: Sequence[tuple[str, str]],
+        assertions: Sequence[Assertion],
+    ) -> Case:
+        sources: dict[str, str] = {}
+        for source, place in files:
+            if sources.setdefault(place, source) != source:
+                raise fields.error(f"two files would be copied to `{place}`; give one a `source` and a `path`")
+        return Case(
+            id=identity,
+            name=name,
+            prompt=prompt,
+            expected_output=expected,
+            files=tuple((source, place) for place, source in sources.items()),
+            assertions=tuple({msgspec.json.encode(each): each for each in assertions}.values()),
+            runs=fields.typed(_Positive, None, "runs"),
+            max_turns=fields.typed(_Positive, None, "max_turns"),
+            timeout_seconds=fields.typed(_Positive, None, "timeout_seconds"),
+            allowed_tools=tuple(fields.texts("allowed_tools")),
+            skill=self.skill.name,
+        )
+
+    def _add(self, case: Case, where: str) -> None:
+        ungradable = [each for each in case.assertions if isinstance(each, Ungradable)]
+        self.notices += [f"{where}: `{brief(each.text)}` cannot be graded: {each.reason}" for each in ungradable]
+        if len(ungradable) == len(case.assertions):
+            raise _UnrunnableError("it has nothing that can be graded")
+        if len(self.cases) == MAX_CASES:
+            raise SkillyardError(f"{where}: there are over {MAX_CASES:,} cases")
+        identity, name = case.id, case.name
+        while identity in self._ids:
+            identity += f"-{len(self.cases) + 1}"
+        while slug(name) in self._slugs:
+            name = f"{len(self.cases) + 1} {name}"
+        self._ids.add(identity)
+        self._slugs.add(slug(name))
+        self.cases.append(msgspec.structs.replace(case, id=identity, name=name))
+
+    def _input(self, item: Any, case: Fields, prompt: str, folder: Path) -> Iterator[tuple[str, str]]:
+        fields = Fields(item if isinstance(item, dict) else {"source": item}, f"{case.where}, `files`")
+        if "content" in fields.values:
+            raise _UnrunnableError("a file with inline `content` is not supported; put it in evals/files")
+        name = PurePosixPath(fields.text("source", "path", required=True).replace("\\", "/")).as_posix()
+        choices = [base / name for base in (self.skill, folder, folder.parent, folder / "files")]
+        source = next(filter(os.path.lexists, choices), choices[0])
+        place = work_path(fields, "path") if fields.get("source") else ""
+        return self._copies(source, place or _place_for(name, prompt), fields)
+
+    def _copies(self, source: Path, place: str, fields: Fields) -> Iterator[tuple[str, str]]:
+        self._files += 1
+        if self._files > MAX_FILES:
+            raise fields.error(f"the cases have over {MAX_FILES:,} files")
+        if not os.path.exists(source):
+            raise fields.error(f"{brief(display_path(source), 200)} does not exist")
+        real = os.path.realpath(source)
+        if not self.disk.covers(real):
+            raise fields.error(f"{display_path(source)} leads outside the skill and its plugin")
+        if os.path.isfile(real):
+            yield real, PurePosixPath(place).as_posix()
+        elif os.path.isdir(real):
+            for name, entry in sorted(self.disk.entries(real).items()):
+                if entry.is_symlink() and os.path.isdir(entry):  # it may loop
+                    raise fields.error(f"{display_path(entry.path)} is a link to a folder; list that folder itself")
+                yield from self._copies(Path(entry.path), f"{place or '.'}/{name}", fields)
+        else:
+            raise fields.error(f"{display_path(source)} is not a regular file")
+
+
+def _place_for(name: str, prompt: str) -> str:
+    """Where the prompt says that a file is, or else its path without `evals/files/`."""
+    parts = PurePosixPath(name).parts
+    if not parts or parts[-1] == "..":
+        return "."
+    mention = rf"(?<![\w./~:\\-])(?:\./)?((?:[\w-]++/)*+{re.escape(parts[-1])})(?![A-Za-z0-9_-])"
+    if match := re.search(mention, prompt):
+        return match[1]
+    return parts[-1] if ".." in parts or parts[0] == "/" else _INPUT_FOLDER.sub("", name)
+
+
+def _case_folders(top: Path) -> Iterator[Path]:
+    for folder, children, names in os.walk(top):
+        is_case = any(name in names for name in _CASE_FILES)
+        # These hold inputs and past results, among which a prompt.md is no case.
+        skipped = ("files", "fixtures", "inputs", "mocks", "results", "node_modules")
+        children[:] = [] if is_case else sorted(name for name in children if name not in skipped and name[0] != ".")
+        if is_case:
+            yield Path(folder)
+
+
+def _markdown(path: Path, disk: Disk) -> tuple[Fields, str]:
+    """Unlike a skill's, this frontmatter is not salvaged when it is broken: half a grader would grade wrongly."""
+    text = read_text(path, disk)
+    if (match := _FRONTMATTER.match(text)) is None and text.startswith("---"):
+        raise SkillyardError(f"{display_path(path)}: the frontmatter has no closing `---`")
+    values = yaml_data(text[: match.end(1)], path) if match else None
+    return Fields.of(values or {}, display_path(path)), text[match.end() if match else 0 :].strip()
+
+
+def _grader(path: Path, disk: Disk) -> Fields:
+    head, body = _markdown(path, disk)
+    key = "pattern" if head.text("type", required=True) == "regex" else "criteria"
+    return Fields({"name": path.stem, key: body, **head.values}, head.where)
+
+
+def _is_for_another(case: Case, plugin: str) -> bool:
+    patterns = [
+        each.tool.input_match
+        for each in case.assertions
+        if isinstance(each, ToolUsed) and each.tool.name == SKILL_TOOL and each.least
+    ]
+    call = f'{{"skill":"{case.skill}"}} {{"skill":"{plugin}:{case.skill}"}}'
+    return bool(patterns) and not any(case.skill in each or compiled(each).search(call) for each in patterns)
