@@ -119,6 +119,7 @@ class Engine:
         self._waiting: dict[str, Call] = {}
         self._lock = threading.Lock()
         self._closed = False
+        self._dbos: DBOS | None = None
         self.threads = ThreadPoolExecutor(2**16, "job")  # made on need; the caller bounds the jobs
         self.workflow = DBOS.workflow(name=WORKFLOW)(lambda kind, payload: self._job(kind, payload))
 
@@ -139,7 +140,7 @@ class Engine:
 
     def launch(self, url: str, queues: list[str]) -> None:
         tame()
-        DBOS(
+        self._dbos = DBOS(
             config={
                 "name": APPLICATION,
                 "application_version": VERSION,
@@ -154,6 +155,9 @@ class Engine:
 
     def destroy(self) -> None:
         try:
+            # With the database gone, DBOS's threads would retry for ever and keep the process from ending.
+            if store := getattr(self._dbos, "_sys_db_field", None):
+                store._retry_connection_errors = False
             with self._lock:
                 self._closed = True
                 for call in self._waiting.values():
