@@ -3,8 +3,10 @@ BIN := .venv/bin
 READY := .venv/.ready
 # The npm folder with the clients. Name your own to hold the models against other releases.
 CLIENTS ?= conformance
+# Where `make live` keeps llama.cpp and its model: about 3 GB.
+LIVE_CACHE ?= .live
 
-.PHONY: demo test lint conformance bench docs
+.PHONY: demo test lint conformance live bench docs
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -32,6 +34,9 @@ lint: $(READY)
 
 conformance: $(READY) $(if $(filter conformance,$(CLIENTS)),conformance/node_modules/.package-lock.json)
 	$(BIN)/python -m conformance --clients "$(CLIENTS)" $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
+
+live: $(READY)
+	$(BIN)/python -m live --cache "$(LIVE_CACHE)" $(ARGS)
 
 bench: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt

@@ -17,6 +17,7 @@ import click
 from live.install import llama_programs, model_file
 
 MODEL_ID = "local"
+CONTEXT_TOKENS = 4096
 _HOST = "127.0.0.1"
 _START_SECONDS = 180
 
@@ -29,7 +30,7 @@ def local_model(cache: Path) -> Iterator[dict[str, str]]:
     port, key = _free_port(), secrets.token_hex(16)
     command: list[str | Path] = [
         *(program, "--model", model, "--alias", MODEL_ID, "--host", _HOST, "--port", str(port)),
-        *("--ctx-size", "4096", "--parallel", "1", "--temp", "0", "--offline", "--no-webui"),
+        *("--ctx-size", str(CONTEXT_TOKENS), "--parallel", "1", "--temp", "0", "--offline", "--no-webui"),
         *("--jinja", "--chat-template-file", Path(__file__).with_name("tools.jinja")),
     ]
     # The server takes any option from a variable too, so it inherits none.
