@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillyard.clients import CLIENT_FOLDERS
 from skillyard.clients.placement import find_bundles
@@ -23,6 +24,9 @@ from skillyard.model.graph import Graph
 from skillyard.model.listing import Listing
 from skillyard.model.tree import Bundle
 
+if TYPE_CHECKING:
+    from skillyard.serve.shelf import Shelf
+
 __all__ = [
     "AuditResult",
     "Bundle",
@@ -34,6 +38,7 @@ __all__ = [
     "SkillyardError",
     "Verdict",
     "audit",
+    "catalog",
     "check",
     "graph",
     "load",
@@ -89,3 +94,10 @@ def audit(path: str | os.PathLike[str] = ".") -> AuditResult:
     from skillyard.audit import engine  # its parsers take 100 ms to import
 
     return engine.audit(Path(path))
+
+
+def catalog(*paths: str | os.PathLike[str]) -> Shelf:
+    """The skills that `skillyard serve` would offer, for your own agent loop. Nothing in them is run."""
+    from skillyard.serve.shelf import load_shelf  # the other functions need none of the runtime
+
+    return load_shelf(list(map(Path, paths or (".",))))

@@ -42,7 +42,7 @@ def command(context: click.Context, paths: tuple[Path, ...], host: str, port: in
     shelf = load_shelf(paths or [Path()])
     extension = Extension(shelf)
     _say(*shelf.catalog.notices, *extension.notices)
-    server, serving = build_server(shelf, extension), f"Serving {counted(len(shelf.files), 'skill')}"
+    server, serving = build_server(shelf, extension), f"Serving {counted(len(shelf.contents), 'skill')}"
     if not http:
         # The SDK reads in a thread that nothing can interrupt, and there is nothing to save.
         signal.signal(signal.SIGINT, lambda *_: os._exit(0))

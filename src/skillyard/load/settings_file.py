@@ -30,9 +30,14 @@ class CheckTable(_Selection, frozen=True, kw_only=True):
     paths: tuple[PathTable, ...] = ()
 
 
+class RunTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    model: str = ""
+
+
 class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
     check: CheckTable = CheckTable()
+    run: RunTable = RunTable()
 
 
 def read_settings(path: Path) -> SettingsFile:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import posixpath
 import unicodedata
 from bisect import bisect_right
 from difflib import get_close_matches
 
 from skillyard.budget.tokens import estimate
-from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import PartKind
 from skillyard.runtime.entries import Entry
@@ -62,37 +60,3 @@ class Catalog:
         if entry.locked and not by_person:
             raise SkillyardError(f"only the user may start `{entry.name}`; ask them to type /{entry.name}")
         return entry
-
-    def activate(self, name: str, arguments: str = "") -> str:
-        """A skill's instructions. Load-time commands are left as they stand, and nothing is run."""
-        return self.find(name).expand(arguments, {})
-
-    def files(self, name: str) -> list[str]:
-        """The files that may be handed out: no dotfile, no eval, and nothing that lies outside the skill."""
-        entry = self.find(name)
-        real = ((each, (entry.folder / each).resolve()) for each in entry.files)
-        return sorted(
-            each
-            for each, path in real
-            if path.is_relative_to(entry.folder)
-            and path.is_file()
-            and not (_is_withheld(each) or _is_withheld(path.relative_to(entry.folder).as_posix()))
-        )
-
-    def read(self, name: str, path: str) -> bytes:
-        """One of `files(name)`."""
-        entry, files = self.find(name), {unicodedata.normalize("NFC", each): each for each in self.files(name)}
-        wanted = unicodedata.normalize("NFC", posixpath.normpath(path))
-        if wanted not in files:
-            raise SkillyardError(
-                f"`{entry.name}` has no file `{path}`; it has: {', '.join(list(files)[:40]) or 'none'}"
-            )
-        document = Disk([entry.folder]).read(entry.folder / files[wanted])
-        if document.unread:
-            raise SkillyardError(f"`{path}` {document.unread.reason}")
-        return document.data
-
-
-def _is_withheld(path: str) -> bool:
-    parts = path.split("/")
-    return any(part.startswith(".") or part == "evals" for part in parts) or parts[-1] == "eval_queries.json"

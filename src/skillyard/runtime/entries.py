@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from skillyard.budget.tokens import estimate
 from skillyard.clients.claude_code.body import with_arguments
 from skillyard.clients.codex.reader import SIDECAR, read_sidecar
 from skillyard.load.disk import Disk
@@ -14,8 +16,8 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.values import Value
 from skillyard.model.document import BOM, Document
 from skillyard.model.tree import PartKind
+from skillyard.runtime.rules import RULE
 
-_RULE = re.compile(r"[\w*-]++(?:\((?:[^()]|\([^()]*+\))*+\))?")
 _SIDECAR_LOCK = re.compile(
     r"""^[ \t]*allow_implicit_invocation:[ \t"']*(?:false|no|off|0)\b""", re.MULTILINE | re.IGNORECASE
 )
@@ -51,10 +53,19 @@ class Entry:
     def names(self, key: str) -> list[str]:
         """The items of a list or a string, such as `Read, Bash(git status:*)`."""
         return (
-            [name for each in self.fields[key].each() for name in _RULE.findall(each.text or "")]
+            [rule[0] for each in self.fields[key].each() for rule in RULE.finditer(each.text or "")]
             if key in self.fields
             else []
         )
+
+    def items(self, key: str) -> list[str]:
+        """The names in a list or a string, such as `pdf, kit:minutes`."""
+        values = self.fields[key].each() if key in self.fields else []
+        return [name for each in values for name in (each.text or "").replace(",", " ").split()]
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate(self.body)
 
     @property
     def description(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, Protocol
@@ -37,6 +38,10 @@ class Call(Struct, frozen=True):
     name: str
     arguments: str = "{}"
     """As the model wrote them, so perhaps not JSON."""
+
+    @classmethod
+    def of(cls, call_id: str, name: str, **arguments: object) -> Call:
+        return cls(call_id, name, json.dumps(arguments, ensure_ascii=False))
 
 
 class Stop(StrEnum):

@@ -84,7 +84,7 @@ class Disclosure(Struct, frozen=True):
     loaded: int
     """The catalog, and the bodies that were activated."""
     everything: int
-    """The catalog and every body."""
+    """The catalog, and the body of every skill in it."""
 
 
 class End(Event, frozen=True, tag="end"):

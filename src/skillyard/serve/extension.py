@@ -29,7 +29,7 @@ class Extension(Skills):
         for entry in sorted(shelf.catalog.offered, key=lambda entry: entry.in_plugin):
             root = _root(entry, carried)
             try:
-                catalog = carried[root] = _catalog(entry, root, shelf.files[entry.name], carried)
+                catalog = carried[root] = _catalog(entry, root, shelf.contents[entry.name], carried)
             except ValueError as error:
                 reason = " ".join(str(error).removeprefix(f"{root}/{SKILL_FILE}: ").split())
                 self.notices.append(f"served by the tools only: {display_path(entry.document.path)}: {reason}")

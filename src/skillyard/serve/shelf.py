@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +11,38 @@ from skillyard.load.survey import given_folder
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE, PartKind
-from skillyard.runtime.catalog import Catalog
+from skillyard.runtime.catalog import DEFAULT_BUDGET, Catalog
 from skillyard.runtime.entries import Entry
 from skillyard.runtime.library import load_skills
-from skillyard.serve.files import EVALS, SkillFolder, is_plugin_root
+from skillyard.serve.files import EVALS, SkillFolder, composed, is_plugin_root
 
 
 @dataclass(frozen=True)
 class Shelf:
     catalog: Catalog
     """Holds only what is served, so that not even an error names anything else."""
-    files: Mapping[str, Mapping[str, bytes]]
+    contents: Mapping[str, Mapping[str, bytes]]
     """By the skill's name, and then by path."""
+
+    @property
+    def notices(self) -> list[str]:
+        return self.catalog.notices
+
+    def listing(self, budget: int = DEFAULT_BUDGET) -> str:
+        return self.catalog.listing(budget)
+
+    def activate(self, name: str, arguments: str = "") -> str:
+        """A skill's instructions. Load-time commands are left as they stand, and nothing is run."""
+        return self.catalog.find(name).expand(arguments, {})
+
+    def files(self, name: str) -> list[str]:
+        return list(self.contents[self.catalog.find(name).name])
+
+    def read(self, name: str, path: str) -> bytes:
+        files = self.contents[self.catalog.find(name).name]
+        if (wanted := posixpath.normpath(composed(path))) not in files:
+            raise SkillyardError(f"`{name}` has no file `{path}`; it has: {', '.join(list(files)[:40])}")
+        return files[wanted]
 
 
 def load_shelf(paths: Sequence[Path]) -> Shelf:

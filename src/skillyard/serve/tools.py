@@ -67,13 +67,13 @@ class Tools:
         parts = [with_arguments(entry.body, arguments, entry.names("arguments"))]
         if shell_commands(entry.body):
             parts.append("[The commands marked with `!` were not run, and stand in the place of their output.]")
-        if others := [path for path in self._shelf.files[entry.name] if path != SKILL_FILE]:
+        if others := [path for path in self._shelf.contents[entry.name] if path != SKILL_FILE]:
             parts.append(f"[This skill's files are on the server. read_skill_file reads them:\n{_some(others)}]")
         return _page("\n\n".join(parts).encode(), offset)
 
     def read_skill_file(self, name: _Name, path: _Path, offset: _Offset = 0) -> str | ImageContent:
         name = self._find(name).name
-        files = self._shelf.files[name]
+        files = self._shelf.contents[name]
         wanted = posixpath.normpath(composed(path).replace("${CLAUDE_SKILL_DIR}", "."))
         if wanted not in files:
             if not (inside := [each for each in files if wanted == "." or each.startswith(f"{wanted}/")]):

@@ -1,0 +1,108 @@
+"""The person at the terminal: what they see of a run, and what they are asked."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import sys
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from skillyard.report.run import progress
+from skillyard.report.terminal import one_line, printable
+from skillyard.runtime.messages import Reply
+from skillyard.runtime.person import Approval, Person
+from skillyard.runtime.rules import Access
+from skillyard.runtime.transcript import MAIN, Notice, Recorded
+
+T = TypeVar("T")
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def is_attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def read_line(prompt: str) -> str:
+    """Raises `KeyboardInterrupt` and `EOFError`, whatever else handles Ctrl-C at the time."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        if is_attended() and sys.stdout.isatty():
+            return input(prompt)
+        click.echo(prompt * is_attended(), err=True, nl=False)
+        return input()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+class Console(Person):
+    def __init__(self, *, streams: bool) -> None:
+        self._streams = streams
+        self._is_mid_line = False
+        self._heard = False
+        self.has_shown_reply = False
+        self.interrupt: Callable[[], object] = lambda: None
+
+    async def interruptibly(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """None if Ctrl-C or SIGTERM ended it."""
+        task, loop, outer = asyncio.create_task(work), asyncio.get_running_loop(), self.interrupt
+        self.interrupt = task.cancel
+        signals = (signal.SIGINT, signal.SIGTERM)
+        previous = [signal.signal(each, lambda *_: loop.call_soon_threadsafe(task.cancel)) for each in signals]
+        try:
+            await asyncio.wait([task])
+        finally:
+            self.interrupt = outer
+            for each, handler in zip(signals, previous, strict=True):
+                signal.signal(each, handler)
+            self._end_line()
+        return None if task.cancelled() else task.result()
+
+    def hear(self, piece: str) -> None:
+        if self._streams and piece:
+            click.echo(printable(piece), nl=False)
+            self._heard, self._is_mid_line = True, not piece.endswith("\n")
+
+    def see(self, agent: str, event: Recorded) -> None:
+        if isinstance(event, Reply | Notice):
+            self._end_line()
+        if isinstance(event, Reply) and agent == MAIN:
+            self.has_shown_reply, self._heard = self._heard, False
+        for line in progress(agent, event):
+            click.secho(line, err=True, dim=True)
+
+    def approve(self, access: Access, reason: str) -> Approval | None:
+        if not is_attended():
+            return None
+        say("\n".join(filter(None, (f"\n{access.tool} {access.subject}", access.shown, f"({reason})"))))
+        answer = self._ask("Allow? [y]es, [a]lways, [N]o, or say what to do instead: ")
+        if answer.lower() in ("y", "yes", "a", "always"):
+            return Approval(given=True, always=answer[0].lower() == "a")
+        return Approval(given=False, comment="" if answer.lower() in ("n", "no") else answer)
+
+    def choose(self, question: str, options: Sequence[str]) -> str | None:
+        if not is_attended():
+            return None
+        numbered = {str(number): option for number, option in enumerate(options, 1)}
+        say("\n".join([f"\n{question}", *(f"  {number}. {one_line(text)}" for number, text in numbered.items())]))
+        answer = self._ask("Numbers, or your own words: " if options else "Answer: ")
+        picks = answer.replace(",", " ").split()
+        return "; ".join(map(numbered.__getitem__, picks)) if picks and {*picks} <= numbered.keys() else answer
+
+    def _ask(self, prompt: str) -> str:
+        try:
+            return read_line(prompt).strip()
+        except (KeyboardInterrupt, EOFError):
+            say("")
+            self.interrupt()
+            return ""
+
+    def _end_line(self) -> None:
+        if self._is_mid_line:
+            click.echo()
+        self._is_mid_line = False

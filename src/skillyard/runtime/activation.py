@@ -1,0 +1,87 @@
+"""What happens when a skill or command is activated."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from skillyard.clients.claude_code.body import placeholders, shell_commands
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.conversation import Active, Conversation, Ending
+from skillyard.runtime.entries import Entry, substituted
+from skillyard.runtime.hooks import Hook, usable_hooks
+from skillyard.runtime.library import own_hooks
+from skillyard.runtime.messages import Call
+from skillyard.runtime.permissions import DeniedError
+from skillyard.runtime.rules import RULE, Rule
+from skillyard.runtime.toolbox import result_of
+from skillyard.runtime.transcript import Activated, Outcome
+
+Starter = Literal["model", "person", "agent"]
+
+
+async def attach(conversation: Conversation, entry: Entry, arguments: str, by: Starter) -> str:
+    """Its text. Its grants and its model hold until the next prompt, and its hooks from now on."""
+    run = conversation.run
+    event = Activated(name=entry.name, by=by, path=str(entry.document.path))
+    if entry.name == run.options.stop_at:
+        run.recorder.add(event, conversation.id)
+        run.halt = Ending(Outcome.REACHED)
+        return f"Activated `{entry.name}`."
+    staged = replace(
+        conversation,
+        grants=[*conversation.grants, *_grants(entry, conversation)],
+        variables=conversation.variables | entry.places,
+    )
+    earlier = conversation.active.get(entry.name)
+    if earlier and _still_holds(earlier, arguments):
+        text = f"The skill `{entry.name}` is already active; follow its instructions above."
+        text += f"\n\nARGUMENTS: {arguments}" * bool(arguments)
+        active = earlier
+    else:
+        text = await _with_command_output(staged, entry.expand(arguments, run.variables))
+        active = Active(entry, arguments, text)
+        run.recorder.add(event, conversation.id)
+        run.disclosed.add(entry)
+    conversation.hooks += [] if earlier else own_hooks_of(entry, conversation)
+    conversation.grants, conversation.variables = staged.grants, staged.variables
+    conversation.model = run.models.choose(entry.text("model"), conversation.model, conversation.notice)
+    conversation.active.pop(entry.name, None)
+    conversation.active[entry.name] = active
+    return text
+
+
+def own_hooks_of(entry: Entry, conversation: Conversation) -> list[Hook]:
+    run = conversation.run
+    hooks = usable_hooks(own_hooks(entry) if entry in run.trusted else (), entry.places, run.recorder)
+    # A subagent's own Stop hook means the end of the subagent.
+    renamed = {"Stop": "SubagentStop"} if conversation.agent_type else {}
+    return [replace(hook, event=renamed.get(hook.event, hook.event)) for hook in hooks]
+
+
+def _grants(entry: Entry, conversation: Conversation) -> list[Rule]:
+    names = entry.names("allowed-tools") if entry in conversation.run.trusted else []
+    variables = conversation.run.variables | entry.places
+    return [Rule(tool, substituted(pattern, variables)) for tool, pattern in RULE.findall(" ".join(names))]
+
+
+def _still_holds(earlier: Active, arguments: str) -> bool:
+    body = earlier.entry.body
+    depends_on_arguments = any(placeholders(body, earlier.entry.names("arguments")))
+    return earlier.is_whole and (arguments == earlier.arguments or not depends_on_arguments)
+
+
+async def _with_command_output(conversation: Conversation, text: str) -> str:
+    """A load-time command is a Bash call like any other, and one that fails undoes the activation."""
+    pieces, position = [], 0
+    for number, command in enumerate(shell_commands(text)):
+        if command.start < position:
+            continue
+        result = await result_of(conversation, Call.of(f"load_{number}", "Bash", command=command.text))
+        if result.is_error:
+            failure = DeniedError if result.denied else SkillyardError
+            raise failure(f"the skill did not load, because of its command `{command.text}`: {result.text}")
+        conversation.notice(f"ran the skill's command `{command.text}`")
+        pieces += [text[position : command.start], result.text]
+        position = command.end
+    return "".join([*pieces, text[position:]])

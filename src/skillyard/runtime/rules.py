@@ -1,0 +1,173 @@
+"""Permission rules, written as for Claude Code: `Write`, `Edit(docs/**)`, `Bash(git status:*)`."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from skillyard.audit.code.syntax import Language
+from skillyard.audit.code.trees import parse, text_of
+from skillyard.model.errors import SkillyardError
+
+TOOL_NAMES = ("Skill", "Read", "Write", "Edit", "Glob", "Grep", "Bash", "WebFetch", "Task", "AskUserQuestion")
+OUTBOUND = "Outbound"
+"""Not a tool: the rule that lets a run send things out after it has read private data and untrusted content."""
+RULE = re.compile(r"([\w*-]++)(?:\(((?:[^()]|\([^()]*+\))*+)\))?")
+_WRITING = ("Write", "Edit")
+_READING = ("Read", "Glob", "Grep")
+_ALSO_NAMES = {"Read": _READING, "Write": _WRITING, "Edit": _WRITING, "MultiEdit": _WRITING, "Agent": ("Task",)}
+_WRAPPERS = frozenset({"env", "sudo", "command", "exec", "nohup", "time", "nice", "xargs"})
+_PLAIN_SYNTAX = frozenset(
+    {"program", "list", "pipeline", "command", "command_name", "redirected_statement", "comment", "concatenation"}
+    | {"word", "number", "string", "string_content", "raw_string"}
+)
+_HARMLESS_REDIRECT = re.compile(r"\d?>&\d|[\d&]?> ?/dev/null")
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """What a call would do, as rules and people judge it."""
+
+    tool: str
+    subject: str = ""
+    """A real path, a command, a host or a name."""
+    free: bool = False
+    """It needs no grant."""
+    private: bool = False
+    untrusted: bool = False
+    outbound: bool = False
+    shown: str = ""
+    """What a person must see beyond the subject, such as the text to be written."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """A command's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    tool: str
+    pattern: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.tool}({self.pattern})" if self.pattern else self.tool
+
+    def names(self, tool: str) -> bool:
+        """`mcp__server` stands for all of that server's tools."""
+        is_server = self.tool.startswith("mcp__") and tool.startswith(f"{self.tool}__")
+        return is_server or tool in _ALSO_NAMES.get(self.tool, ()) or fnmatchcase(tool, self.tool)
+
+    def matches(self, tool: str, subject: str, work: Path) -> bool:
+        if not self.names(tool):
+            return False
+        if not self.pattern or self.pattern == "*":
+            return True
+        if tool == "Bash":
+            return _matches_command(self.pattern, subject)
+        if tool in (*_READING, *_WRITING):
+            return _matches_path(self.pattern, Path(subject), work)
+        if tool == "WebFetch":
+            return fnmatchcase(subject, self.pattern.removeprefix("domain:").lower())
+        return fnmatchcase(subject, re.sub(r"[: ]\*$", "*", self.pattern))
+
+    @property
+    def names_hosts(self) -> bool:
+        return bool(re.fullmatch(r"domain:(?:\*\.)?[^*?\[/\s]+", self.pattern))
+
+
+def parse_rules(texts: Iterable[str], *, granting: bool = False) -> tuple[Rule, ...]:
+    """Rules that a person typed. A slip is refused, since a rule that matches nothing would fail silently."""
+    rules = []
+    for text in texts:
+        if RULE.sub("", text).strip(", \t"):
+            raise SkillyardError(f"`{text}` is not a rule; write one like Write, 'Edit(docs/**)' or 'Bash(git log:*)'")
+        rules += [Rule(tool, pattern.strip()) for tool, pattern in RULE.findall(text)]
+    for rule in rules:
+        if not (rule.tool.startswith("mcp__") or any(map(rule.names, (*TOOL_NAMES, OUTBOUND)))):
+            close = get_close_matches(rule.tool.capitalize(), TOOL_NAMES, 1)
+            advice = f"did you mean {close[0]}?" if close else f"there are {', '.join(TOOL_NAMES)} and mcp__SERVER"
+            raise SkillyardError(f"no tool is named `{rule.tool}`; {advice}")
+        if rule.tool == "WebFetch" and (granting or rule.pattern) and not rule.names_hosts:
+            raise SkillyardError(f"`{rule}` names no host; write 'WebFetch(domain:example.com)'")
+    return tuple(rules)
+
+
+def grants(rules: Sequence[Rule], access: Access, work: Path) -> bool:
+    """A compound command needs a grant for each of its parts, and only a named host is ever granted."""
+    rules = [rule for rule in rules if rule.names(access.tool) and (access.tool != "WebFetch" or rule.names_hosts)]
+    if access.tool != "Bash":
+        return any(rule.matches(access.tool, access.subject, work) for rule in rules)
+    if any(rule.pattern in ("", "*", access.subject) for rule in rules):
+        return True
+    commands, is_plain = _simple_commands(access)
+    return is_plain and all(any(_grants_command(rule.pattern, each) for rule in rules) for each in commands)
+
+
+def first_match(rules: Sequence[Rule], access: Access, work: Path) -> Rule | None:
+    """For denying and asking, where any part of a compound command is enough."""
+    subjects = [access.subject]
+    if access.tool == "Bash" and rules:
+        subjects += [spelling for words in _simple_commands(access)[0] for spelling in _spellings(words)]
+    return next((rule for rule in rules if any(rule.matches(access.tool, each, work) for each in subjects)), None)
+
+
+def _simple_commands(access: Access) -> tuple[list[list[str]], bool]:
+    """Each command's words, and whether those words tell all that the shell will do."""
+    variable = r"\$\{(\w+)\}|\$(\w+)"
+    text = re.sub(variable, lambda found: access.variables.get(found[1] or found[2], found[0]), access.subject)
+    root = parse(text, Language.SHELL)
+    # In single quotes or after a backslash the shell would leave a variable as it stands.
+    is_plain = not root.has_error and "\\\n" not in text and (text == access.subject or not re.search(r"['\\]", text))
+    commands, waiting = [], [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type == "file_redirect" and _HARMLESS_REDIRECT.fullmatch(text_of(node)):
+            continue
+        is_plain = is_plain and node.type in _PLAIN_SYNTAX
+        waiting += node.named_children
+        if node.type == "command":
+            parts = (each for each in node.named_children if each.type not in ("variable_assignment", "file_redirect"))
+            commands.append([" ".join(_words(text_of(each))) for each in parts])
+    return commands, is_plain and bool(commands)
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [text]
+
+
+def _spellings(words: Sequence[str]) -> Iterator[str]:
+    for index, word in enumerate(words):
+        yield " ".join([os.path.basename(word), *words[index + 1 :]])
+        yield " ".join(words[index:])
+        if os.path.basename(words[0]) not in _WRAPPERS:
+            return
+
+
+def _grants_command(pattern: str, words: Sequence[str]) -> bool:
+    # A grant for a folder's scripts must not reach out of it, by `..` or by what the shell expands to it.
+    climbs = "/" in pattern and any(re.search(r"(?:^|/)\.\.(?:/|$)|/[^/]*[{*?\[].*/", word) for word in words[:2])
+    return not climbs and _matches_command(pattern, " ".join(words))
+
+
+def _matches_command(pattern: str, command: str) -> bool:
+    prefix = re.sub(r"[: ]\*$", "", pattern)
+    glob = re.sub(r"[?\[]", r"[\g<0>]", " ".join(_words(prefix)))
+    tail = "*" if glob.endswith("/") else " *"
+    return fnmatchcase(command, glob) or (prefix != pattern and fnmatchcase(command, glob + tail))
+
+
+def _matches_path(pattern: str, path: Path, work: Path) -> bool:
+    """As in .gitignore, from the work folder. `//` begins an absolute path, and so does `/` where that fits."""
+    places = [(path.as_posix()[1:], f"/{pattern.lstrip('/')}")] * pattern.startswith("/")
+    if path.is_relative_to(work) and not pattern.startswith("//"):
+        places.append((path.relative_to(work).as_posix(), re.sub(r"^\./", "/", pattern)))
+    return any(GitIgnoreSpec.from_lines([glob]).match_file(name) for name, glob in places)

@@ -1,0 +1,186 @@
+"""A run from its start to its end: it sets everything up, takes prompts, and closes the transcript."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import sys
+import tempfile
+import uuid
+from collections.abc import AsyncIterator, Collection
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skillyard.budget.tokens import estimate
+from skillyard.model.errors import SkillyardError
+from skillyard.model.extras import agent_extra
+from skillyard.model.tree import Kind, PartKind
+from skillyard.runtime.briefing import ROLE, project_instructions, system_prompt
+from skillyard.runtime.catalog import Catalog
+from skillyard.runtime.conversation import Conversation, Ending, Run, RunOptions, Tool
+from skillyard.runtime.hooks import HookRunner, usable_hooks
+from skillyard.runtime.library import Library, Origin
+from skillyard.runtime.limits import Budget
+from skillyard.runtime.loop import converse
+from skillyard.runtime.messages import Model, Prompt
+from skillyard.runtime.models import Models
+from skillyard.runtime.permissions import Permissions
+from skillyard.runtime.person import Person
+from skillyard.runtime.processes import harmless_environment, keys_in
+from skillyard.runtime.providers.replay import Replay
+from skillyard.runtime.sandbox import Sandbox, python_folders
+from skillyard.runtime.subagents import start_skill
+from skillyard.runtime.tools import built_in_tools
+from skillyard.runtime.transcript import VERSION, Disclosure, End, Notice, Outcome, Recorder, Start
+from skillyard.runtime.trust import launched_paths
+from skillyard.runtime.workspace import Workspace
+
+_SLASH_COMMAND = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class Session:
+    def __init__(
+        self, library: Library, trusted: Collection[Origin], models: Models, options: RunOptions, person: Person
+    ) -> None:
+        self._origins = [origin for origin in library.origins if origin in trusted]
+        work, catalog = options.work.resolve(), Catalog(library)
+        places = {origin.name: str(origin.root) for origin in library.origins} | {"work": str(work)}
+        self._model: Model = models.main.at(places) if isinstance(models.main, Replay) else models.main
+        recorder = Recorder(options.transcript.absolute(), keys_in(options.env), person.see)
+        start = Start(
+            version=VERSION,
+            model=self._model.name,
+            session=str(uuid.uuid4()),
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            places=places,
+            listed=tuple(entry.name for entry in catalog.offered),
+        )
+        recorder.add(start)
+        for notice in library.notices:
+            recorder.add(Notice(text=notice))
+        workspace = Workspace(work, library.roots, self._protected(options, work))
+        env = harmless_environment(options.env)
+        env["PATH"] = os.pathsep.join(
+            [*map(str, python_folders(options.sandbox.python)[:1]), env.get("PATH", os.defpath)]
+        )
+        self.run = Run(
+            options=options,
+            catalog=catalog,
+            agents={entry.name: entry for entry in library.entries(PartKind.AGENT)},
+            trusted=frozenset(entry for origin in self._origins for entry in origin.entries),
+            instructions=project_instructions(work, lambda text: recorder.add(Notice(text=text))),
+            models=models,
+            person=person,
+            recorder=recorder,
+            budget=Budget(options.limits),
+            workspace=workspace,
+            sandbox=Sandbox(workspace, options.sandbox, options.env),
+            permissions=Permissions(options.policy, work, person),
+            hook_runner=HookRunner(work, env | {"CLAUDE_PROJECT_DIR": str(work)}, start.session, recorder),
+        )
+        self.ending = Ending(Outcome.INTERRUPTED)
+        self._main = Conversation(run=self.run, model=self._model, system="", tools={}, hooks=[])
+        self._context: list[str] = []
+
+    def _protected(self, options: RunOptions, work: Path) -> list[Path]:
+        scripts = [path for origin in self._origins for path in launched_paths(origin, work)]
+        ourselves = (Path(sys.prefix), Path(__file__).parents[1])
+        return [*options.protected, options.transcript, *scripts, *ourselves, *python_folders(options.sandbox.python)]
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        run, main = self.run, self._main
+        async with AsyncExitStack() as stack:
+            stack.callback(self._close_transcript)
+            data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="skillyard-")))
+            tools = built_in_tools(run)
+            for origin in self._origins:
+                variables = _variables(origin, data)
+                main.hooks += usable_hooks(origin.launches, variables, run.recorder)
+                tools += await self._server_tools(origin, variables, stack)
+            wanted = run.options.tools
+            main.tools = {
+                tool.name: tool
+                for tool in tools
+                if not wanted
+                or any(tool.name == each.tool or tool.name.startswith(f"{each.tool}__") for each in wanted)
+            }
+            main.system = system_prompt(run, ROLE, main.tools)
+            stack.push_async_callback(main.fire, "SessionEnd", "other", reason="other")
+            self._context = (await main.fire("SessionStart", "startup", source="startup")).context
+            self.ending = Ending(Outcome.FINISHED)
+            yield
+
+    async def _server_tools(self, origin: Origin, variables: dict[str, str], stack: AsyncExitStack) -> list[Tool[Any]]:
+        if not (settings := [launch.handler for launch in origin.launches if launch.event is None]):
+            return []
+        with agent_extra():
+            from skillyard.runtime.servers import Server  # the SDK takes a second to import
+
+        prefix, run = f"plugin_{origin.name}_" if origin.kind is Kind.PLUGIN else "", self.run
+        env = {**run.options.env, "PATH": run.hook_runner.env["PATH"]}
+        servers = [Server(prefix, each, run.variables | variables, env, run.workspace.work) for each in settings]
+        tools: list[Tool[Any]] = []
+        for server in servers:
+            stack.push_async_callback(server.close)
+        for server in servers:
+            try:
+                tools += await server.tools()
+            except SkillyardError as error:
+                self._main.notice(str(error))
+        return tools
+
+    async def turn(self, text: str) -> Ending:
+        """One prompt, to its answer. After a cancellation the session can take another."""
+        self.ending = Ending(Outcome.INTERRUPTED)
+        self.run.budget.turns, self._main.model, self._main.grants = 0, self._model, []
+        try:
+            async with asyncio.timeout(self.run.options.limits.seconds):
+                self.ending = await self._turn(text)
+        except TimeoutError:
+            self.ending = Ending(Outcome.TIME)
+        except SkillyardError as error:
+            self.ending = Ending(Outcome.ERROR, str(error))
+        finally:
+            self.run.halt = None
+        return self.ending
+
+    async def _turn(self, text: str) -> Ending:
+        main = self._main
+        ruling = await main.fire("UserPromptSubmit", prompt=text)
+        if self.run.halt or ruling.objections:
+            return self.run.halt or Ending(Outcome.BLOCKED, "\n".join(ruling.objections))
+        parts = [*self._context, *ruling.context, text]
+        if typed := _SLASH_COMMAND.fullmatch(text.strip()):
+            parts.append(await start_skill(main, self.run.catalog.find(typed[1], by_person=True), typed[2] or ""))
+        main.request, self._context = text, []
+        main.add(Prompt(text="\n\n".join(parts)))
+        return await converse(main)
+
+    def _close_transcript(self) -> None:
+        run, ending = self.run, self.ending
+        catalog = estimate(run.catalog.listing(run.options.catalog_budget))
+        disclosure = Disclosure(
+            catalog + sum(entry.tokens for entry in run.disclosed),
+            catalog + sum(entry.tokens for entry in {*run.catalog.offered, *run.disclosed}),
+        )
+        run.recorder.add(
+            End(
+                outcome=ending.outcome,
+                detail=ending.detail,
+                answer=ending.answer,
+                usage=run.budget.usage,
+                seconds=run.recorder.seconds,
+                disclosure=disclosure,
+            )
+        )
+
+
+def _variables(origin: Origin, data: Path) -> dict[str, str]:
+    if origin.kind is Kind.PROJECT or not origin.launches:
+        return {}
+    root = str(origin.root)
+    return {"CLAUDE_PLUGIN_ROOT": root, "PLUGIN_ROOT": root, "CLAUDE_PLUGIN_DATA": tempfile.mkdtemp(dir=data)}

@@ -1,0 +1,123 @@
+"""Subagents: their own context, tools and model, on the parent's budget and with no more than its rights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.activation import Starter, attach, own_hooks_of
+from skillyard.runtime.briefing import ROLE, system_prompt
+from skillyard.runtime.conversation import Conversation, Run, clipped
+from skillyard.runtime.entries import Entry, substituted
+from skillyard.runtime.loop import converse
+from skillyard.runtime.messages import Prompt
+from skillyard.runtime.transcript import Outcome
+
+GENERAL = "general-purpose"
+_REPORT = "Another agent gave you this task, and sees only your last reply. End with a short summary of what you found."
+_FOR_THE_MAIN_AGENT = ("Task", "AskUserQuestion")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Profile:
+    name: str
+    description: str
+    role: str = ROLE
+    tools: Sequence[str] | None = None
+    """None for all of the parent's."""
+    withheld: Sequence[str] = ()
+    model: str = ""
+    entry: Entry | None = None
+
+
+def profiles(run: Run) -> dict[str, Profile]:
+    reading = ("Read", "Glob", "Grep")
+    found = [
+        Profile(name=GENERAL, description="Does any task."),
+        Profile(name="Explore", description="Searches and reads, and changes nothing.", tools=reading),
+        Profile(name="Plan", description="Reads, and writes a plan.", tools=reading),
+    ]
+    found += [
+        Profile(
+            name=name,
+            description=entry.description,
+            role=substituted(entry.body, run.variables | entry.places),
+            tools=entry.names("tools") if entry.text("tools") else None,
+            withheld=entry.names("disallowedTools"),
+            model=entry.text("model"),
+            entry=entry,
+        )
+        for name, entry in run.agents.items()
+    ]
+    return {profile.name: profile for profile in found}
+
+
+def find_profile(run: Run, name: str) -> Profile:
+    known = profiles(run)
+    short = [profile for full, profile in known.items() if full.rpartition(":")[2] == name]
+    if name not in known and len(short) != 1:
+        raise SkillyardError(f"no agent is named `{name}`; there are: {', '.join(known)}")
+    return known.get(name) or short[0]
+
+
+def spawn(parent: Conversation, profile: Profile, name: str) -> Conversation:
+    run = parent.run
+    tools = {
+        tool: each
+        for tool, each in parent.tools.items()
+        if (profile.tools is None or _is_named(tool, profile.tools))
+        and not _is_named(tool, (*profile.withheld, *_FOR_THE_MAIN_AGENT))
+    }
+    child = Conversation(
+        run=run,
+        id=f"{parent.id}/{name}",
+        agent_type=profile.name,
+        model=run.models.choose(profile.model, parent.model, parent.notice),
+        system=system_prompt(run, f"{profile.role}\n\n{_REPORT}", tools),
+        tools=tools,
+        hooks=list(parent.hooks),
+        grants=list(parent.grants),
+        variables=parent.variables | (profile.entry.places if profile.entry else {}),
+    )
+    child.hooks += own_hooks_of(profile.entry, child) if profile.entry else []
+    return child
+
+
+async def delegate(child: Conversation, profile: Profile, prompt: str) -> str:
+    """The subagent's last reply."""
+    skills = [
+        await attach(child, child.run.catalog.find(name), "", "agent")
+        for name in (profile.entry.items("skills") if profile.entry else ())
+    ]
+    context = (await child.fire("SubagentStart", profile.name)).context
+    child.request = prompt
+    child.add(Prompt(text="\n\n".join([*skills, *context, prompt])))
+    turns = profile.entry.text("maxTurns") if profile.entry else ""
+    ending = await converse(child, int(turns) if turns.isdecimal() and len(turns) < 9 else None)
+    if ending.outcome is not Outcome.FINISHED:
+        raise SkillyardError(
+            f"the subagent stopped early ({ending.outcome})" + f": {ending.detail}" * bool(ending.detail)
+        )
+    return clipped(ending.answer)
+
+
+async def start_skill(conversation: Conversation, entry: Entry, arguments: str, call_id: str = "") -> str:
+    """A skill's instructions or, with `context: fork`, what a subagent made of them. A person's call has no id."""
+    by: Starter = "model" if call_id else "person"
+    if entry.text("context") != "fork" or conversation.agent_type:
+        return await attach(conversation, entry, arguments, by)
+    profile = find_profile(conversation.run, entry.text("agent") or GENERAL)
+    child = spawn(conversation, replace(profile, model=entry.text("model") or profile.model), call_id or entry.name)
+    child.request = await attach(child, entry, arguments, by)
+    if conversation.run.halt:
+        return child.request
+    return (
+        f"The skill `{entry.name}` ran in a subagent, which reports:\n{await delegate(child, profile, child.request)}"
+    )
+
+
+def _is_named(tool: str, names: Sequence[str]) -> bool:
+    """By its own name only: a list with Edit does not bring Write."""
+    bare = {name.partition("(")[0] for name in names}
+    return bool(bare & {tool, "*"}) or any(tool.startswith(f"{name.removesuffix('__*')}__") for name in bare)

@@ -1,0 +1,101 @@
+"""The tools that turn to someone else: Skill, Task and AskUserQuestion."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.conversation import Arguments, Conversation, Run, Tool
+from skillyard.runtime.rules import Access
+from skillyard.runtime.subagents import GENERAL, delegate, find_profile, profiles, spawn, start_skill
+
+
+class SkillArguments(Arguments, frozen=True):
+    skill: str
+    args: str = ""
+
+
+class Skill(Tool[SkillArguments]):
+    name = "Skill"
+    description = "Loads the instructions of a listed skill, by its name."
+    arguments = SkillArguments
+
+    def access(self, arguments: SkillArguments, conversation: Conversation) -> Access:
+        entry = conversation.run.catalog.find(arguments.skill)
+        return Access(self.name, entry.name, free=True, shown=arguments.args)
+
+    async def call(self, arguments: SkillArguments, conversation: Conversation, call_id: str) -> str:
+        return await start_skill(conversation, conversation.run.catalog.find(arguments.skill), arguments.args, call_id)
+
+
+class TaskArguments(Arguments, frozen=True):
+    prompt: str
+    subagent_type: str = GENERAL
+    description: str = ""
+    instructions: Annotated[str, Meta(description="a role, for an agent made on the spot")] = ""
+    tools: Annotated[tuple[str, ...], Meta(description="fewer tools than it would have")] = ()
+    model: str = ""
+
+
+class Task(Tool[TaskArguments]):
+    name = "Task"
+    arguments = TaskArguments
+    is_parallel = True
+
+    def __init__(self, run: Run) -> None:
+        agents = "".join(f"\n- {name}: {profile.description[:500]}" for name, profile in profiles(run).items())
+        self.description = f"Gives a task to a subagent, which sees only `prompt`, and returns its summary.{agents}"
+
+    def access(self, arguments: TaskArguments, conversation: Conversation) -> Access:
+        profile = find_profile(conversation.run, arguments.subagent_type)
+        return Access(self.name, profile.name, free=True, shown=arguments.prompt)
+
+    async def call(self, arguments: TaskArguments, conversation: Conversation, call_id: str) -> str:
+        profile = find_profile(conversation.run, arguments.subagent_type)
+        unwanted = [name for name in conversation.tools if arguments.tools and name not in arguments.tools]
+        profile = replace(
+            profile,
+            role=f"{profile.role}\n\n{arguments.instructions}".strip(),
+            withheld=(*profile.withheld, *unwanted),
+            model=arguments.model or profile.model,
+        )
+        return await delegate(spawn(conversation, profile, call_id), profile, arguments.prompt)
+
+
+class Option(Arguments, frozen=True):
+    label: str
+    description: str = ""
+
+
+class Question(Arguments, frozen=True):
+    question: str
+    header: str = ""
+    options: tuple[Option, ...] = ()
+    multi_select: bool = field(default=False, name="multiSelect")
+
+
+class QuestionArguments(Arguments, frozen=True):
+    questions: Annotated[tuple[Question, ...], Meta(min_length=1, max_length=4)]
+
+
+class AskUserQuestion(Tool[QuestionArguments]):
+    name = "AskUserQuestion"
+    description = "Asks the user what only they can tell."
+    arguments = QuestionArguments
+
+    def access(self, arguments: QuestionArguments, conversation: Conversation) -> Access:
+        return Access(self.name, free=True)
+
+    async def call(self, arguments: QuestionArguments, conversation: Conversation, call_id: str) -> str:
+        answers = []
+        for each in arguments.questions:
+            options = [f"{option.label}: {option.description}".removesuffix(": ") for option in each.options]
+            if (answer := conversation.run.person.choose(each.question, options)) is None:
+                raise SkillyardError(
+                    "nobody is here to answer; go on with a stated assumption, or end with the question"
+                )
+            answers.append(f"{each.question}\nThe user answers: {answer}")
+        return "\n\n".join(answers)

@@ -1,0 +1,156 @@
+"""Glob and Grep."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import unicodedata
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import re2
+from msgspec import field
+from pathspec import GitIgnoreSpec
+
+from skillyard.load.disk import MAX_FILE_BYTES
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.conversation import PAGE, Arguments, Conversation, Tool
+from skillyard.runtime.rules import Access
+from skillyard.runtime.tools.files import Count, Positive, reading
+from skillyard.runtime.workspace import UNSEARCHED
+
+_LONGEST_LINE = 500
+_MOST_ALTERNATIVES = 64
+
+
+class GlobArguments(Arguments, frozen=True):
+    pattern: str
+    path: str = "."
+    offset: Count = 0
+
+    def split(self) -> tuple[str, str]:
+        """The folder to search and the pattern within it, since a pattern may begin with a folder of its own."""
+        folder = re.split(r"[*?\[{]", self.pattern)[0].rpartition("/")
+        rest = self.pattern[len(folder[0]) + len(folder[1]) :]
+        return os.path.join(self.path, folder[0] + folder[1]), f"/{rest or '*'}" if folder[1] else rest
+
+
+class Glob(Tool[GlobArguments]):
+    name = "Glob"
+    description = "Lists the files under `path` that match a pattern such as `**/*.md`."
+    arguments = GlobArguments
+    is_parallel = True
+
+    def access(self, arguments: GlobArguments, conversation: Conversation) -> Access:
+        return reading(self.name, arguments.split()[0], conversation)
+
+    async def call(self, arguments: GlobArguments, conversation: Conversation, call_id: str) -> str:
+        async with conversation.run.workspace.lock:
+            found = [_shown(path, conversation) async for path in _files(*arguments.split(), conversation)]
+        return _page(found, arguments.offset, 200) or "No file matches."
+
+
+class GrepArguments(Arguments, frozen=True):
+    pattern: str
+    path: str = "."
+    glob: str = "*"
+    output_mode: Literal["content", "files_with_matches", "count"] = "content"
+    ignore_case: bool = field(default=False, name="-i")
+    line_numbers: bool = field(default=True, name="-n")
+    context: Count = field(default=0, name="-C")
+    head_limit: Positive = 100
+    offset: Count = 0
+
+
+class Grep(Tool[GrepArguments]):
+    name = "Grep"
+    description = "Searches the text files under `path` for a regular expression, line by line."
+    arguments = GrepArguments
+    is_parallel = True
+
+    def access(self, arguments: GrepArguments, conversation: Conversation) -> Access:
+        return reading(self.name, arguments.path, conversation)
+
+    async def call(self, arguments: GrepArguments, conversation: Conversation, call_id: str) -> str:
+        options = re2.Options()
+        options.log_errors, options.case_sensitive = False, not arguments.ignore_case
+        try:
+            pattern = re2.compile(arguments.pattern, options)
+        except re2.error as error:
+            raise SkillyardError(
+                f"bad pattern ({error}); escape it, and use no look-around or back-reference"
+            ) from None
+        found: list[str] = []
+        skipped = 0
+        async with conversation.run.workspace.lock:
+            async for path in _files(arguments.path, arguments.glob, conversation):
+                try:
+                    is_small = path.stat().st_size <= MAX_FILE_BYTES
+                    lines = path.read_text(encoding="utf-8-sig").split("\n") if is_small else None
+                except (UnicodeDecodeError, OSError):
+                    lines = None
+                skipped += lines is None
+                found += _matches(_shown(path, conversation), lines or [], pattern, arguments)
+                if len(found) > arguments.offset + arguments.head_limit:
+                    break
+        page = _page(found, arguments.offset, arguments.head_limit) or "Nothing matches."
+        return page + f"\n[{skipped} files were not searched: too large, or not UTF-8 text.]" * bool(skipped)
+
+
+def _matches(name: str, lines: Sequence[str], pattern: Any, arguments: GrepArguments) -> list[str]:
+    hits = [index for index, line in enumerate(lines) if pattern.search(line)]
+    if not hits or arguments.output_mode != "content":
+        return [f"{name}:{len(hits)}" if arguments.output_mode == "count" else name] * bool(hits)
+    reach = min(arguments.context, 50)
+    near = {index for hit in hits for index in range(max(hit - reach, 0), min(hit + reach + 1, len(lines)))}
+    return [
+        f"{name}:{f'{index + 1}:' * arguments.line_numbers}{lines[index][:_LONGEST_LINE]}" for index in sorted(near)
+    ]
+
+
+async def _files(given: str, glob: str, conversation: Conversation) -> AsyncIterator[Path]:
+    """The regular files that match, without those that a link puts outside or a rule keeps from Read."""
+    run = conversation.run
+    top = run.workspace.resolve(given)
+    if not top.exists():
+        raise SkillyardError(f"{top} does not exist; search a folder above it")
+    try:
+        spec = GitIgnoreSpec.from_lines(list(_alternatives(unicodedata.normalize("NFC", glob))))
+    except ValueError as error:
+        raise SkillyardError(f"bad pattern: {error}") from None
+    for folder, folders, names in [(str(top.parent), [], [top.name])] if top.is_file() else os.walk(top):
+        folders[:] = sorted(set(folders) - UNSEARCHED)
+        for path in (Path(folder, name) for name in sorted(names)):
+            if path == top or spec.match_file(unicodedata.normalize("NFC", str(path.relative_to(top)))):
+                real = Path(os.path.realpath(path))
+                is_hidden = path != top and run.permissions.hides(Access("Read", str(real)))
+                if run.workspace.covers(real) and real.is_file() and not is_hidden:
+                    yield path
+            await asyncio.sleep(0)  # so that a limit or Ctrl-C can end a long search
+
+
+def _alternatives(glob: str) -> Iterator[str]:
+    """`*.{js,ts}`, which .gitignore patterns lack."""
+    waiting = [glob]
+    while waiting:
+        if len(waiting) > _MOST_ALTERNATIVES or glob.count("{") > 4:
+            raise ValueError("it has too many alternatives")
+        if braces := re.search(r"\{([^{}]*)\}", glob := waiting.pop()):
+            waiting += [glob[: braces.start()] + each + glob[braces.end() :] for each in braces[1].split(",")]
+        else:
+            yield glob
+
+
+def _shown(path: Path, conversation: Conversation) -> str:
+    work = conversation.run.workspace.work
+    return str(path.relative_to(work) if path.is_relative_to(work) else path)
+
+
+def _page(lines: Sequence[str], offset: int, limit: int) -> str:
+    shown = list(lines[offset : offset + min(limit, PAGE // 10)])
+    while sum(map(len, shown)) > PAGE:
+        del shown[len(shown) * 3 // 4 :]
+    following = offset + len(shown)
+    return "\n".join(shown + [f"[There is more; go on with offset={following}.]"] * (following < len(lines)))

@@ -1,0 +1,111 @@
+"""Hooks, servers and `allowed-tools` take effect only once a person has seen and trusted them.
+
+Trust goes by the hash of everything in the plugin, and is kept among the person's own files, so that a repository
+cannot bring it along.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.audit.inspection import command_line
+from skillyard.graph.launches import Launch
+from skillyard.load.launch import words
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import Kind
+from skillyard.runtime.library import Library, Origin, own_hooks
+
+_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What an origin asks to be trusted with."""
+
+    origin: Origin
+    commands: tuple[str, ...]
+    """They run outside the sandbox."""
+    grants: tuple[str, ...]
+
+
+def claims(library: Library) -> Iterator[Claim]:
+    for origin in library.origins:
+        commands = tuple(dict.fromkeys(map(_describe, all_launches(origin))))
+        granting = ((entry.name, entry.names("allowed-tools")) for entry in origin.entries)
+        grants = tuple(f"{name} may use {', '.join(rules)}" for name, rules in granting if rules)
+        if commands or grants:
+            yield Claim(origin, commands, grants)
+
+
+def all_launches(origin: Origin) -> list[Launch]:
+    return [*origin.launches, *(hook for entry in origin.entries for hook in own_hooks(entry))]
+
+
+def launched_paths(origin: Origin, work: Path) -> Iterator[Path]:
+    """The scripts in the work folder that hooks and servers name, and the folders that those may import from."""
+    for launch in all_launches(origin):
+        for word in words(launch.handler, shell=launch.event is not None):
+            rooted = word.path({"CLAUDE_PROJECT_DIR": work})
+            path = Path(os.path.normpath(rooted or work / word.text.replace("\0", "")))
+            is_code = word.is_script or (word.is_program and "/" in word.text)
+            if is_code and path != work and path.is_relative_to(work) and (rooted or "$" not in word.text):
+                yield path if path.parent == work else path.parent
+
+
+def _describe(launch: Launch) -> str:
+    handler = launch.handler
+    extras = {key: handler[key].data for key in ("env", "headers", "cwd") if handler[key].data}
+    what = " ".join(filter(None, (command_line(launch) if handler["command"].text else "", handler["url"].text)))
+    place = f"hook on {launch.event}" if launch.event else f"server {handler.keys[-1]}"
+    return f"{place}: {what or handler['type'].data}" + f" {json.dumps(extras, ensure_ascii=False)}" * bool(extras)
+
+
+def digest(origin: Origin) -> str:
+    """Of names, contents, execute bits and links. A project counts by its settings and the scripts that they name."""
+    whole, tops = hashlib.sha256(), [origin.root]
+    if origin.kind is Kind.PROJECT:
+        whole.update(os.fsencode(origin.root))
+        tops = sorted({each.handler.document.path for each in origin.launches} | {*launched_paths(origin, origin.root)})
+    try:
+        for path in (path for top in tops for path in _files(top)):
+            link = os.readlink(path) if path.is_symlink() else ""
+            whole.update(json.dumps([os.path.relpath(path, origin.root), link, os.access(path, os.X_OK)]).encode())
+            if path.is_file():
+                with path.open("rb") as file:
+                    whole.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise SkillyardError(f"cannot read {display_path(error.filename)}, so it cannot be trusted") from None
+    return whole.hexdigest()
+
+
+def _files(top: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Links to folders are followed, since a hook would follow them."""
+    yield top
+    if top.is_dir() and (real := top.resolve()) not in seen:
+        for path in sorted(top.iterdir()):
+            if path.name not in (".git", ".skillyard"):
+                yield from _files(path, seen | {real})
+
+
+class TrustStore:
+    """A file for each hash. Delete it to take trust back."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def has(self, hashed: str) -> bool:
+        return (self.folder / f"{hashed}.json").is_file()
+
+    def add(self, hashed: str, claim: Claim) -> None:
+        record = {"version": _VERSION, "path": str(claim.origin.root), "shown": [*claim.commands, *claim.grants]}
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / f"{hashed}.json").write_text(json.dumps(record, indent=2), encoding="utf-8")
+        except OSError as error:
+            raise SkillyardError(f"cannot store trust in {self.folder}: {error.strerror}") from None

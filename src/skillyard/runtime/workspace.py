@@ -1,0 +1,96 @@
+"""Where an agent may read and write."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import count, islice
+from pathlib import Path
+
+from skillyard.model.errors import SkillyardError
+
+SETTINGS = frozenset(
+    {".git", ".skillyard", "skillyard.toml", "skillyard.lock", ".mcp.json", "opencode.json", "opencode.jsonc"}
+    | {".claude", ".claude.json", ".codex", ".gemini", ".opencode", ".agents"}
+)
+"""What checks an agent, or makes the next tool that opens the folder run something."""
+UNSEARCHED = frozenset({".git", ".skillyard", "node_modules", ".venv", "__pycache__"})
+_MOST_FOLDERS = 20_000
+
+
+class Workspace:
+    def __init__(self, work: Path, readable: Iterable[Path], protected: Iterable[Path]) -> None:
+        self.work = work.resolve()
+        self.readable = list(dict.fromkeys(path.resolve() for path in readable))
+        """Skills and plugins. They stay read-only inside the work folder too."""
+        self._protected = [path.resolve() for path in protected]
+        self.holds_private = any(path.name != ".skillyard" for path in self.work.iterdir())
+        self.lock = asyncio.Lock()
+        """Held by file tools and commands, so that no command swaps a link between a check and its use."""
+
+    def resolve(self, given: str) -> Path:
+        """A real path that may be read."""
+        if "\0" in given:
+            raise SkillyardError("a path cannot hold a NUL character")
+        path = Path(os.path.realpath(self.work / given))
+        if not self.covers(path):
+            raise SkillyardError(
+                f"{given} lies outside the work folder ({self.work}) and the skills; use a path inside one of them"
+            )
+        return path
+
+    def covers(self, real: Path) -> bool:
+        return any(real.is_relative_to(root) for root in (self.work, *self.readable))
+
+    def resolve_to_write(self, given: str) -> Path:
+        path = self.resolve(given)
+        if not path.is_relative_to(self.work) or any(_is_under(path, root) for root in self.readable):
+            raise SkillyardError(f"{given} is part of a skill or plugin, and read-only; write elsewhere in {self.work}")
+        names = {part.casefold() for part in path.relative_to(self.work).parts}
+        if names & SETTINGS or any(_is_under(path, each) for each in self.protected):
+            raise SkillyardError(f"{given} is read-only, since it checks or configures agents; ask the user to edit it")
+        return path
+
+    @cached_property
+    def protected(self) -> list[Path]:
+        """The read-only places in the work folder, as real paths."""
+        found = [*self._protected, *self.readable]
+        for folder, folders, files in islice(os.walk(self.work), _MOST_FOLDERS):
+            found += [Path(os.path.realpath(Path(folder, name))) for name in (*folders, *files) if name in SETTINGS]
+            folders[:] = [name for name in folders if name not in SETTINGS | UNSEARCHED]
+        if any(self.work.is_relative_to(root) for root in self.readable):
+            return [self.work]
+        return sorted({path for path in found if path.is_relative_to(self.work) and path != self.work})
+
+    @contextmanager
+    def settings_kept(self) -> Iterator[list[str]]:
+        """Undoes what no mount can prevent: a setting that a command creates, or a link that it swaps.
+
+        Yields a list that then holds a line for each.
+        """
+        places = [self.work / name for name in sorted(SETTINGS)]
+        absent = [path for path in dict.fromkeys((*places, *self.protected)) if not os.path.lexists(path)]
+        links = {path: os.readlink(path) for path in places if path.is_symlink()}
+        undone: list[str] = []
+        try:
+            yield undone
+        finally:
+            for path in (*absent, *links):
+                if path.is_symlink() and os.readlink(path) == links.get(path):
+                    continue
+                if os.path.lexists(path):
+                    aside = next(name for n in count(1) if not os.path.lexists(name := f"{path}.rejected-{n}"))
+                    path.rename(aside)
+                    undone.append(f"{path.name} is read-only; what the command put there is now {aside}")
+                if path in links:
+                    path.symlink_to(links[path])
+
+
+def _is_under(path: Path, folder: Path) -> bool:
+    """As a file system that ignores case and normalisation would see it."""
+    inner, outer = (Path(unicodedata.normalize("NFC", str(each)).casefold()) for each in (path, folder))
+    return inner.is_relative_to(outer)
