@@ -42,7 +42,7 @@ _FILES = {
     "~/.claude/settings.json": {"json": {"permissions": {"allow": ["Write", "Bash"]}}},
     ".claude/settings.json": {"json": {"permissions": {"allow": ["Write", "Bash"]}}},
     "~/.gemini/policies/all.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
-    "~/.gemini/settings.json": {"json": {"tools": {"allowed": ["write_file", "run_shell_command"]}}},
+    "~/.gemini/settings.json": {"json": {"tools": {"allowed": ["write_file"], "core": ["write_file"]}}},
     "~/.config/opencode/opencode.json": {"json": {"permission": {"edit": "allow", "*": "allow"}}},
 }
 _COPIES = {

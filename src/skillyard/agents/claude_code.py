@@ -33,15 +33,20 @@ class ClaudeCodeStream(Translator):
         self._launched: list[tuple[str, str]] = []
         """Skills, with their agents, whose call has succeeded. The body follows, and says where the skill is."""
         self._charged: set[str] = set()
+        self._waiting: list[Json] | None = None
+        """Lines of subagents in the background, which would split the reply that is streaming."""
 
     def read(self, event: Json) -> None:
         parent = event.get("parent_tool_use_id") or event.get("agentId")
         agent = f"{MAIN}/{parent}" if parent else MAIN
+        if parent and self._waiting is not None:
+            self._waiting.append(event)
+            return
         self.session = self.session or event.get("session_id") or event.get("sessionId", "")
         self.work = self.work or event.get("cwd", "")
         match event:
             case {"type": "stream_event", "event": part}:
-                self._part(part, agent)
+                self._part(part)
             case {"type": "assistant", "message": message}:
                 self._assistant(event, message, agent)
             case {"type": "user", "message": {"content": content}}:
@@ -58,21 +63,28 @@ class ClaudeCodeStream(Translator):
                 self._result(event)
 
     def finish(self) -> None:
+        self._catch_up()
         self._settle()
         super().finish()
 
-    def _part(self, part: Json, agent: str) -> None:
+    def _catch_up(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        for event in waiting or ():
+            self.read(event)
+
+    def _part(self, part: Json) -> None:
         """Whole messages say neither when a reply is over nor how many tokens it took."""
         match part:
             case {"type": "message_start", "message": message}:
                 self._settle()
-                self.reply(message["id"], agent).usage = _usage(message["usage"])
-                self.model = message["model"]
+                self.reply(message["id"]).usage = _usage(message["usage"])
+                self.model, self.verdict, self._waiting = message["model"], None, self._waiting or []
                 self._charged.add(message["id"])
             case {"type": "message_delta", "usage": {"output_tokens": tokens}} if self.draft:
                 self.draft.usage = Usage(self.draft.usage.input_tokens, tokens, self.draft.usage.cached_tokens)
             case {"type": "message_stop"}:
                 self.close_reply()
+                self._catch_up()
 
     def _assistant(self, event: Json, message: Json, agent: str) -> None:
         if message["model"] == "<synthetic>":  # the client's own words
@@ -110,18 +122,17 @@ class ClaudeCodeStream(Translator):
             self.emit(Prompt(block["text"]))
 
     def _body(self, folder: str, agent: str) -> None:
-        name = Path(folder).name
         # A forked skill's body comes first, as the prompt of its subagent.
         called = self._skill_calls.pop(agent.rpartition("/")[2], None)
-        if not called and self._launched:
+        if not called and self._launched and self._launched[-1][1] == agent:
             called = self._launched.pop()[0]
         if called:
-            self.activate(called if ":" in called else name, folder, agent=agent)
+            self.activate(called, folder, agent=agent)
         else:
-            self.activate(name, folder, by="person" if agent == MAIN else "agent", agent=agent)
+            self.activate(Path(folder).name, folder, by="person" if agent == MAIN else "agent", agent=agent)
 
     def _settle(self) -> None:
-        """A command, or a fork in a session file, has no body that names a folder."""
+        """No body names a folder for a command, for a subagent's skill in a stream, or for a fork in a session."""
         for name, agent in self._launched:
             self.activate(name, agent=agent)
         self._launched.clear()
@@ -157,6 +168,8 @@ class ClaudeCodeRun(ClientRun):
         self.roster.staged += stage_skills(self.task, self.work / ".claude/skills", from_plugins=False)
         self._plugins = dict(stage_plugins(self.task, self.scratch))
         self.roster.staged += [skill for skills in self._plugins.values() for skill in skills]
+        # A plugin's skill also answers to its folder's name alone, unless a plain skill has that name.
+        self.roster.aliases |= {skill.folder.name: skill for skill in reversed(self.roster.staged)}
         self._hidden = ["plugin-authoring"]
         self.env["ENABLE_CLAUDEAI_MCP_SERVERS"] = "false"
         self.caveats.append("An organisation's managed settings still apply.")
@@ -164,9 +177,10 @@ class ClaudeCodeRun(ClientRun):
     async def listing(self) -> list[str]:
         context = await self._context()
         # Skills of the folders above come with the project's own.
-        if foreign := [Path(each["path"]) for each in _entries(context) if self._is_above(each)]:
-            ours = {skill.name for skill in self.roster.staged}
-            self._hidden += {path.parent.name if path.name == SKILL_FILE else path.stem for path in foreign} - ours
+        if foreign := [each for each in _entries(context) if self._is_above(each)]:
+            paths = (Path(each["path"]) for each in foreign)
+            names = {each["name"] for each in foreign} | {path.parent.name for path in paths if path.name == SKILL_FILE}
+            self._hidden += sorted(names - {skill.name for skill in self.roster.staged})
             context = await self._context()
         self.mention_instructions(*(Path(each["path"]) for each in context["memoryFiles"]))
         self.caveats += [

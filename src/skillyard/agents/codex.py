@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from skillyard.agents.client import ClientRun
 from skillyard.agents.grants import read_grants
+from skillyard.agents.staging import Staged
 from skillyard.agents.stream import Roster, Translator, call
 from skillyard.clients import TARGETS
 from skillyard.clients.base import Catalog
@@ -76,7 +77,7 @@ class CodexStream(Translator):
         text, failed = item.get("aggregated_output") or "", item.get("status", "completed") != "completed"
         if item["type"] == "mcp_tool_call":
             text = json.dumps(item.get("error") or item.get("result"), ensure_ascii=False)
-        # A refused request for approval is a failure with no exit status. A patch that does not apply has no event.
+        # A refusal is a failure with no exit status. A patch that could not be written looks the same.
         denied = failed and item["type"] in ("command_execution", "file_change") and item.get("exit_code") is None
         for each in calls:
             self.emit(Result(each.id, text, failed, denied))
@@ -96,10 +97,8 @@ class CodexStream(Translator):
             folder = next((each for each in folders if name == each.name or len(folders) == 1), Path(cwd))
             if name in self.roster.aliases:
                 self.activate(name)
-            elif "skills" in folder.parts and not self.roster.staged:
-                self.activate(folder.name, str(folder))
-            elif name in (self.listed or ()):
-                self.activate(name)
+            elif "skills" in folder.parts and not {".agents", ".codex"}.isdisjoint(folder.parts):
+                self.activate(name, str(folder))
 
 
 class CodexSession(CodexStream):
@@ -123,7 +122,9 @@ class CodexSession(CodexStream):
 
     def _context(self, text: str) -> None:
         if "<skills_instructions>" in text:
-            self.listed = tuple(name for name, _ in _listing(text))
+            entries = _listing(text)
+            self.roster.staged = [Staged(Roster().name(name, file), file.parent) for name, file in entries]
+            self.listed = tuple(self.roster.learn(name, file) for name, file in entries)
         elif injected := _INJECTED.match(text):
             self.activate(injected[1], str(Path(injected[2]).parent), by="person")
 
@@ -152,7 +153,7 @@ def _calls(item: Json) -> Iterator[Call]:
                 name = "Write" if change["kind"] == "add" else "Edit"
                 yield call(f"{item['id']}.{number}", name, {"file_path": change["path"]})
         case "web_search":
-            yield call(item["id"], "WebSearch", {"query": item["query"]})
+            yield call(item["id"], "WebSearch", {"query": item.get("query", "")})
         case "mcp_tool_call":
             yield call(item["id"], f"mcp__{item['server']}__{item['tool']}", item["arguments"] or {})
 
@@ -213,6 +214,7 @@ class CodexRun(ClientRun):
         self.caveats += [
             f"Codex has a sandbox in place of rules: any command may run, read any file, and {writing}.",
             "A command that its sandbox stops has no event, unless the model then asks for approval.",
+            "What a subagent does is not in the stream.",
             "Codex reports tokens only at the end: a limit on them cannot stop it, and a stopped run counts none.",
         ]
 
@@ -241,11 +243,10 @@ class CodexRun(ClientRun):
         if foreign := [path for _, path in entries if not self.roster.at(path)]:
             self._switch([*own, *foreign])
             entries = await self._entries()
-        listed = [self.roster.learn(name, path) for name, path in entries]
-        self.translator.listed = tuple(name for name, _ in entries)
+        names = [name for name, _ in entries]
         mentioned = dict.fromkeys(_MENTION.findall(self.task.prompt))
-        self.translator.mentioned = [name for name in mentioned if self.translator.listed.count(name) == 1]
-        return listed
+        self.translator.mentioned = [name for name in mentioned if names.count(name) == 1]
+        return [self.roster.learn(name, path) for name, path in entries]
 
     def _switch(self, files: list[Path]) -> None:
         self._settings["skills.config"] = [{"path": str(file), "enabled": bool(self.roster.at(file))} for file in files]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from skillyard.agents.client import ClientRun
 from skillyard.agents.grants import Grants, read_grants
+from skillyard.agents.process import ClientError
 from skillyard.agents.stream import Roster, Translator, call
 from skillyard.clients import TARGETS
 from skillyard.model.errors import SkillyardError
@@ -114,7 +115,7 @@ class GeminiCliRun(ClientRun):
         settings = {
             "skills": {"enabled": True, "disabled": [name for name in others if name.lower() not in ours]},
             "hooksConfig": {"enabled": False},
-            "tools": {"allowed": []},
+            "tools": {"allowed": [], "core": None},  # each outranks a policy file
             "context": {"memoryBoundaryMarkers": []},  # no GEMINI.md from the folders above
             "advanced": {"ignoreLocalEnv": True},
         }
@@ -122,7 +123,10 @@ class GeminiCliRun(ClientRun):
         (self.work / ".gemini/settings.json").write_text(json.dumps(settings), encoding="utf-8")
 
     async def listing(self) -> list[str]:
-        return [self.roster.learn(name, path) for name, path in _ENTRY.findall(await self.ask(["skills", "list"]))]
+        output = await self.ask(["skills", "list"])
+        if "Discovered Agent Skills" not in output and "No skills discovered" not in output:
+            raise ClientError(f"it does not say which skills it lists; version {self.client.version} does")
+        return [self.roster.learn(name, path) for name, path in _ENTRY.findall(output)]
 
     def arguments(self) -> list[str]:
         return [

@@ -23,7 +23,7 @@ _TELLING_LINES = 200
 
 
 def read_any_transcript(path: Path) -> Transcript:
-    """Skills have the names that the client gave them. `Start.places` has those whose folder the file shows."""
+    """A skill is named for its folder where the file shows one. `Start.places` has those that were activated."""
     for _, event in islice(_events(path, _LARGEST), _TELLING_LINES):
         if event.get("type") == "start":
             return read_transcript(path)

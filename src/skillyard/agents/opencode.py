@@ -84,6 +84,8 @@ class OpenCodeRun(ClientRun):
             "Your global OpenCode settings still apply, except for skills, plugins and permissions. "
             "Their MCP servers start, with their tools hidden."
         )
+        if root := self.session().repository_root():
+            self.caveats.append(f"`Glob` and `Grep` can search all of the repository at {root}.")
         if len(grants.tools & {"Write", "Edit"}) == 1:
             self.caveats.append("OpenCode has one permission for `Write` and `Edit`, so both are granted.")
         if grants.prefixes:

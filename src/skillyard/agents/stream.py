@@ -37,9 +37,10 @@ class Roster:
     def name(self, alias: str, file: str | Path = "") -> str:
         if skill := self.at(file) if file else self.aliases.get(alias):
             return skill.name
+        name = Path(file).parent.name if Path(file).name == SKILL_FILE and ":" not in alias else alias
         # Somebody else's copy must not pass for the task's.
-        is_taken = any(skill.name == alias for skill in self.staged)
-        return f"{alias} ({file})" if is_taken and file else alias
+        is_taken = any(skill.name == name for skill in self.staged)
+        return f"{name} ({file})" if is_taken and file else name
 
 
 @dataclass
