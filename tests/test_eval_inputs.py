@@ -57,6 +57,7 @@ BAD_QUERIES = {
     "both.json": ([*ITEMS, {"query": f" {NO}", "should_trigger": True}], "item 3: .*opposite label in item 2"),
     "strings.json": (["a"], "item 1: expected keys and values"),
     "half.json": ('[{"query": "\\ud83d", "should_trigger": true}]', "half of a character"),
+    "fence.json": ("```json\n[]\n```", "code fence"),
     "none.json": ([], "has no queries"),
     "empty.json": ("", "is empty"),
     "broken.json": ('[\n{"query": "a" "b"}]', ":2: not valid JSON"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from skillyard.evals.reading import Fields, brief, read_data
 from skillyard.load.disk import Disk
 
 SKILL_TOOL = "Skill"
-INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
+_INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}
 _Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
 _JAVASCRIPT_ONLY = re.compile(r"\\u([0-9a-fA-F]{4})|\\u\{([0-9a-fA-F]+)\}|(\[\^\])|\\.", re.DOTALL)
 _SKILL_FIRED = re.compile(
@@ -188,6 +189,10 @@ def _schema(fields: Fields, _: str, root: Path) -> Assertion:
         schema = read_data(root / fields.text("schema"), Disk([root]))
     if not isinstance(schema, dict):
         raise fields.error("`schema` must be a JSON Schema, or the path of one in the skill")
+    try:
+        json.dumps(schema, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise fields.error(f"`schema` is not plain JSON: {error}") from None
     path, _names = _target(fields, "target")
     return JsonSchema(text=f"{_subject(path)} fits the schema", schema=schema, path=path)
 
@@ -228,7 +233,7 @@ def _script(fields: Fields, _: str, root: Path) -> Assertion:
     if isinstance(fields.get(*keys), str) and {"|", "||", "&&", ";", ">", "<"} & set(argv):
         raise UngradableError('no shell reads `run`; write ["sh", "-c", "..."]')
     text, disk = f"`{shlex.join(argv)}` succeeds", Disk([root])
-    if interpreter := INTERPRETERS.get(PurePosixPath(argv[0]).suffix):
+    if interpreter := _INTERPRETERS.get(PurePosixPath(argv[0]).suffix):
         argv = [interpreter, *argv]
     # Only these folders are the skill's: any other path is in the work folder, where the run may have written it.
     for index, word in enumerate(argv):
@@ -260,7 +265,7 @@ def _target(fields: Fields, key: str) -> tuple[str, bool]:
         return work_path(fields, "path", "file"), target == "files"
     if target in ("trace", "mock_calls"):
         raise UngradableError(f"`{key}: {target}` needs Claude Code's own record of the run")
-    raise UngradableError(f"`{key}: {brief(str(target))}` is not known; name a file with `path`")
+    raise UngradableError(f"`{key}: {brief(fields.text(key))}` is not known; name a file with `path`")
 
 
 def _subject(path: str, on_names: bool = False) -> str:

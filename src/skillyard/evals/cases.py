@@ -158,6 +158,8 @@ class _Reader:
         fields = Fields(values, where)
         if needed := fields.key("", "scaffold_script", "history_file", "append_system_prompt", "env"):
             raise _UnrunnableError(f"`{needed}` is not supported")
+        if ignored := fields.key("", "disallowed_tools", "model"):
+            self.notices.append(f"{where}: `{ignored}` is ignored")
         if any((each / "mocks").is_dir() for each in (folder, folder.parent)):
             self.notices.append(f"{where}: MCP mocks are not used")
         graders = [Fields.of(each, f"{top.where}, grader {n}") for n, each in enumerate(top.each("graders"), 1)]

@@ -243,6 +243,6 @@ def _schema_fault(schema: dict[str, Any], value: Any) -> str | None:
         raise UngradableError(f"the schema is not valid: {brief(fault.message, 200)}") from None
     except referencing.exceptions.Unresolvable as fault:
         raise UngradableError(f"`$ref` leads outside the schema, and nothing is fetched: {fault.ref}") from None
-    except RecursionError:
-        raise UngradableError("the schema or the value is nested too deeply") from None
+    except (RecursionError, ArithmeticError, ValueError, re.error) as fault:
+        raise UngradableError(f"the schema cannot be applied: {fault}") from None
     return f"{error.json_path}: {composed(brief(error.message, 300))}" if error else None

@@ -58,5 +58,5 @@ def _workbook(parts: dict[str, bytes], sheets: list[str]) -> Iterator[str]:
                 if (room := room - len(value)) < 0:
                     raise ArchiveError("holds too much text")
                 if value or formula:
-                    cells.append(f"{cell.get('r', '')}: {value}" + (f" (={formula})" if formula else ""))
+                    cells.append(f"{cell.get('r', '')}: {value}".rstrip() + (f" (={formula})" if formula else ""))
             yield " | ".join(cells)

@@ -20,7 +20,7 @@ from skillyard.model.paths import display_path
 
 T = TypeVar("T")
 _LOST_AT_COMMENT = re.compile(r" +#\w")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def decoded(document: Document) -> str | None:
@@ -45,6 +45,8 @@ def read_text(path: Path, disk: Disk) -> str:
         raise SkillyardError(f"{shown} is not text in UTF-8, UTF-16 or CP949; save it as UTF-8")
     if not text.strip():
         raise SkillyardError(f"{shown} is empty")
+    if text.startswith("```") and path.suffix != ".md":
+        raise SkillyardError(f"{shown} is wrapped in a Markdown code fence; delete the lines with ```")
     return text
 
 
@@ -142,6 +144,6 @@ class Fields:
         if not isinstance(value, str | int | float):
             raise self.error(f"`{key}` must be text")
         text = str(value).lower() if isinstance(value, bool) else str(value)
-        if _HALF_CHARACTER.search(text):
-            raise self.error(f"`{key}` has half of a character, as a lone `\\ud800` to `\\udfff` escape")
+        if match := _NOT_TEXT.search(text):
+            raise self.error(f"`{key}` has `\\u{ord(match[0]):04x}`, which is a NUL or half of a character")
         return text
