@@ -114,6 +114,7 @@ class GeminiCliRun(ClientRun):
         others = [*self.client.built_ins, *(skill.name for skill in loaded)]
         settings = {
             "skills": {"enabled": True, "disabled": [name for name in others if name.lower() not in ours]},
+            "mcp": {"allowed": ["none"]},  # `skills list` starts the servers too
             "hooksConfig": {"enabled": False},
             "tools": {"allowed": [], "core": None},  # each outranks a policy file
             "context": {"memoryBoundaryMarkers": []},  # no GEMINI.md from the folders above
