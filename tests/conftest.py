@@ -3,10 +3,12 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
 from conformance.scene import write_files
+from tests.forked import run_forked
 
 
 def skill(name="tidy", description="Tidies tables. Use when a table is messy.", *, extra="", body="Tidy it.\n"):
@@ -69,3 +71,29 @@ def cli(work, home):
         return result
 
     return run
+
+
+@pytest.fixture
+def fast_cli(work, home):
+    """`cli` for the commands that import the SDKs."""
+
+    def run(*arguments, env=None):
+        result = Run(*run_forked(arguments, {"HOME": str(home), "PATH": os.defpath, **(env or {})}))
+        assert "\nTraceback" not in f"\n{result.err}"
+        return result
+
+    return run
+
+
+@pytest.fixture
+def run(fast_cli):
+    """`run(script, *arguments)` is `skillyard run` against a model that follows the script."""
+    from tests.running import run_with
+
+    return partial(run_with, fast_cli)
+
+
+@pytest.fixture
+def outside(tmp_path):
+    """Writes files beside the working directory, so that they are at `../NAME`."""
+    return lambda files: write_files(tmp_path, files)

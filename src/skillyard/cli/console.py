@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import signal
 import sys
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
 from typing import Any, TypeVar
 
 import click
@@ -30,14 +32,21 @@ def is_attended() -> bool:
 
 def read_line(prompt: str) -> str:
     """Raises `KeyboardInterrupt` and `EOFError`, whatever else handles Ctrl-C at the time."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
+    with _on_signals(signal.default_int_handler):
         if is_attended() and sys.stdout.isatty():
             return input(prompt)
         click.echo(prompt * is_attended(), err=True, nl=False)
         return input()
+
+
+@contextmanager
+def _on_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    previous = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
 
 
 class Console(Person):
@@ -52,15 +61,10 @@ class Console(Person):
         """None if Ctrl-C or SIGTERM ended it."""
         task, loop, outer = asyncio.create_task(work), asyncio.get_running_loop(), self.interrupt
         self.interrupt = task.cancel
-        signals = (signal.SIGINT, signal.SIGTERM)
-        previous = [signal.signal(each, lambda *_: loop.call_soon_threadsafe(task.cancel)) for each in signals]
-        try:
+        with _on_signals(lambda *_: loop.call_soon_threadsafe(task.cancel)):
             await asyncio.wait([task])
-        finally:
-            self.interrupt = outer
-            for each, handler in zip(signals, previous, strict=True):
-                signal.signal(each, handler)
-            self._end_line()
+        self.interrupt = outer
+        self._end_line()
         return None if task.cancelled() else task.result()
 
     def hear(self, piece: str) -> None:

@@ -1,0 +1,33 @@
+"""The command as a real process that is forked with the SDKs already imported, which saves two seconds a run."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(
+    ["tests.conftest", "skillyard.cli.run", "skillyard.runtime.servers", "anthropic", "openai.resources"]
+)
+
+
+def _main(arguments, env, folder):
+    from skillyard.cli import main
+
+    os.environ.clear()
+    os.environ.update(env)
+    for descriptor in (1, 2):
+        os.dup2(os.open(Path(folder, str(descriptor)), os.O_WRONLY | os.O_CREAT), descriptor)
+    sys.argv = ["skillyard", *arguments]
+    main()
+
+
+def run_forked(arguments, env):
+    """The status, the output and the errors."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = _CONTEXT.Process(target=_main, args=(list(map(str, arguments)), env, folder))
+        process.start()
+        process.join(120)
+        process.kill()
+        return process.exitcode, *(Path(folder, name).read_text(encoding="utf-8") for name in "12")
