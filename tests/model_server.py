@@ -11,7 +11,6 @@ import re
 import select
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -330,11 +329,13 @@ class Handler(BaseHTTPRequestHandler):
             return
         api = APIS[self.path]
         number, turn = self.server.answer(api, body, {name.lower(): value for name, value in self.headers.items()})
-        with suppress(ConnectionError):
+        try:
             if isinstance(turn, Fault):
                 self.fail(api, turn)
             else:
                 self.stream(api, turn, number, body["model"])
+        except ConnectionError:
+            self.server.abandoned.set()
 
     def begin(self, status, headers):
         self.send_response(status)

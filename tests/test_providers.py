@@ -19,6 +19,7 @@ from openai.types.responses import ResponseStreamEvent
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import TypeAdapter
 
+from live import round_trip
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import (
     Call,
@@ -436,3 +437,20 @@ def test_a_gateways_token_or_a_local_server_needs_no_key(serve, monkeypatch, bea
     assert talk.ask().text == "Done."
     assert talk.server.headers[0]["authorization"] == f"Bearer {bearer}"
     assert "of-the-process" not in talk.server.headers[0].values()
+
+
+@pytest.mark.parametrize(("provider", "is_right"), [("openai", True), ("compat", False)])
+def test_the_live_check_passes_only_the_right_skill_and_its_fact(provider, is_right, work, tmp_path):
+    case = round_trip.CASES[0]
+
+    def echo(body):
+        if len(server.requests) == 1:
+            return Turn(calls=[("Skill", {"skill": case.skill if is_right else "meeting-rooms"})])
+        return json.dumps((body.get("messages") or body["input"])[-1])
+
+    with ModelServer(echo) as server:
+        transcript = round_trip.run(case, f"{provider}:m", server.env, work, tmp_path / "run.jsonl")
+    assert case.fact not in json.dumps(server.requests[0])
+    wrong = [f"it picked meeting-rooms, not {case.skill}", f"the answer lacks `{case.fact}`"]
+    assert round_trip.faults(case, transcript) == ([] if is_right else wrong)
+    assert round_trip.report(case, transcript).endswith("passed") == is_right
