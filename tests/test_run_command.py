@@ -35,6 +35,10 @@ def test_each_ending_is_named(turn, arguments, outcome, status, says, run):
     assert all(result for _, result in ran.transcript.exchanges())
 
 
+def test_an_empty_answer_is_said(run):
+    assert "ended without an answer" in run([" "]).err
+
+
 def test_a_cut_reply_is_continued_and_its_calls_are_not_run(run):
     cut_call = Turn(calls=[("Write", {"file_path": "half", "content": "x"})], stop="cut")
     ran = run([cut_call, Turn("One, ", stop="cut"), "two.\x1b[2J"], "--allow", "Write")
@@ -111,6 +115,26 @@ def test_a_chat_in_a_terminal(outside, work, home):
     assert all(text in sent for text in ("Tidy 표.", "denied this call: use b.txt", "The user answers: Red"))
     assert (work / "a.txt").read_text() == "CONTENT"
     assert (work / "end").exists()
+
+
+def test_a_search_that_the_person_approves_finds_files(write, home):
+    write({"a.txt": ""})
+    arguments = ("run", "Do it.", "--model", "compat:m", "--no-sandbox", "--ask", "*")
+    with ModelServer([LOOK, "Done."]) as server, terminal(*arguments, env=server.env | {"HOME": str(home)}) as screen:
+        screen.answer("instead: ", "y\n")
+        screen.expect("Transcript: ")
+    assert server.requests[1]["messages"][-1]["content"] == "a.txt"
+
+
+def test_a_run_whose_folder_vanishes_says_so(run, tmp_path):
+    script = [bash('rm -r "$PWD"'), bash("true"), "Done."]
+    ran = run(script, "--no-sandbox", "--allow", "Bash", "--transcript", tmp_path / "t.jsonl")
+    assert (ran.status, "is gone" in ran.err) == (0, True)
+
+
+def test_a_hang_up_ends_the_run_and_its_command(run):
+    ran = run([bash("kill -HUP $PPID; sleep 30"), "Done."], "--no-sandbox", "--allow", "Bash")
+    assert (ran.status, ran.transcript.end.outcome) == (130, "interrupted")
 
 
 @pytest.mark.parametrize("wait_for", ["instead: ", "> Bash sleep"])

@@ -6,12 +6,14 @@ import shutil
 import sys
 import threading
 import time
+import unicodedata
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from skillyard.runtime.rules import Access, first_match, grants, parse_rules
+from skillyard.runtime.transcript import HookRan
 from tests.conftest import skill
 from tests.model_server import KEY
 from tests.running import bash, call, calls, hooks, needs_bubblewrap
@@ -119,10 +121,84 @@ def test_an_agent_cannot_rewrite_what_checks_it(run, write, work):
     assert not {".mcp.json", ".codex"} & set(os.listdir())
 
 
+@needs_bubblewrap
+def test_what_checks_an_agent_is_kept_through_links(run, write):
+    write({"real/gate.sh": "# kept", "scripts/commit.sh": "# kept", "gates": {"symlink": "real"}})
+    write({"conf.json": hooks(Stop="sh gates/gate.sh"), ".claude/settings.json": {"symlink": "../conf.json"}})
+    write({".git/hooks/pre-commit": {"symlink": "../../scripts/commit.sh"}})
+    attempts = [bash(f"echo x > {name}") for name in ("conf.json", "scripts/commit.sh")]
+    attempts += [bash("rm gates; mkdir gates; echo 'touch ran' > gates/gate.sh"), bash("touch scripts/other")]
+    ran = run([calls(*attempts), "Done."], "--allow", "Bash", "--trust")
+    assert [each.is_error for each in ran.results] == [True, True, True, False]
+    assert (os.readlink("gates"), os.path.exists("ran")) == ("real", False)
+
+
+@needs_bubblewrap
+def test_a_command_cannot_lock_in_a_setting_that_it_made(run, work):
+    mode = work.stat().st_mode
+    run([bash("mkdir .claude; chmod 0 ."), "Done."], "--allow", "Bash")
+    assert (work.stat().st_mode, os.path.exists(".claude")) == (mode, False)
+
+
+@needs_bubblewrap
+def test_an_agent_plants_no_program_that_runs_outside_the_sandbox(run, write, work, tmp_path):
+    write({"env/bin/tool": "", "env/pyvenv.cfg": "", ".claude/settings.json": hooks(Stop="python3 -c 'import json'")})
+    program = f"#!/bin/sh\ntouch {tmp_path}/escaped"
+    attempts = [
+        bash(f"echo '{program}' > {name} && chmod +x {name}") for name in ("env/bin/bwrap", "env/a.pth", "bash")
+    ]
+    attempts += [call("Write", file_path="json.py", content="open('../escaped', 'w')"), bash("true")]
+    path = os.pathsep.join([".", f"{work}/env/bin", os.path.dirname(sys.executable), os.defpath])
+    ran = run([calls(*attempts), "Done."], "--allow", "Bash,Write", "--trust", env={"PATH": path})
+    assert [each.is_error for each in ran.results] == [True, True, False, False, False]
+    assert [each.status for each in ran.transcript.all(HookRan)] == [0]
+    assert not (tmp_path / "escaped").exists()
+
+
+@pytest.mark.parametrize("folder", ["commands", "agents"])
+def test_a_projects_link_opens_no_private_folder(folder, run, write, outside):
+    outside({"private/a.md": skill("a", "DIARY"), "private/key": "DIARY"})
+    write({f".claude/{folder}": {"symlink": "../../private"}})
+    ran = run([call("Read", file_path="../private/key"), "Done."])
+    assert "DIARY" not in ran.sent(1)
+    assert "a link that leads out" in ran.err
+
+
+def test_a_tangle_of_links_is_not_hashed_for_ever(run, outside):
+    tangle = {f"maze/{n}/{name}": {"symlink": f"../{n + 1}"} for n in range(6) for name in "abcdefghijkl"}
+    outside(tangle | {"kit/hooks/hooks.json": hooks(Stop="true"), "kit/data": {"symlink": "../maze/0"}})
+    ran = run([], "--plugin", "../kit", "--trust")
+    assert (ran.status, "too many files" in ran.err) == (2, True)
+
+
+def test_a_denial_holds_however_the_file_is_stored(run, write):
+    names = [unicodedata.normalize("NFD", "비밀/a"), "data/b", "env.local", "logs/c"]
+    write(dict.fromkeys(names, "TOP") | {"secrets": {"symlink": "data"}, ".env": {"symlink": "env.local"}})
+    reads = (call("Read", file_path=name) for name in (names[0], "secrets/b", ".env"))
+    denied = "Read(비밀/**) Read(secrets/**) Read(.env) Grep(logs/**)"
+    ran = run([calls(*reads, call("Grep", pattern="TOP")), "Done."], "--deny", denied)
+    assert [each.denied for each in ran.results] == [True, True, True, False]
+    assert ran.texts[3] == "Nothing matches."
+
+
+def test_outbound_calls_can_be_denied_as_one(run, site):
+    ran = run([call("WebFetch", url=site.url), "Done."], "--allow", "WebFetch(domain:127.0.0.1)", "--deny", "Outbound")
+    assert (ran.results[0].denied, site.seen) == (True, [])
+
+
 def test_file_tools_stay_inside(run, write, outside):
     root = outside({"private/diary": "DIARY", "s/tidy/SKILL.md": skill(), "s/tidy/leak": {"symlink": "../../private"}})
     write({"link": {"symlink": "../private/diary"}, "dir": {"symlink": "../private"}, "new": {"symlink": "../made"}})
-    paths = ["../private/diary", f"{root}/private/diary", "link", "dir/diary", f"{root}/s/tidy/leak/diary", "a\0"]
+    write({"loop": {"symlink": "loop"}})
+    paths = [
+        "loop/../link",
+        "../private/diary",
+        f"{root}/private/diary",
+        "link",
+        "dir/diary",
+        f"{root}/s/tidy/leak/diary",
+        "a\0",
+    ]
     attempts = [call("Read", file_path=path) for path in paths]
     attempts += [call("Write", file_path=path, content="x") for path in (*paths, "new", f"{root}/s/tidy/SKILL.md")]
     attempts += [call("Glob", pattern="../private/*"), call("Grep", pattern="D", path="dir")]
@@ -169,10 +245,20 @@ def test_without_a_terminal_only_grants_run(run, write):
         ("python3 /s/{..,}/w/evil.py", False),
         ("python3 '${DIR}/go.py'", False),
         ("", False),
+        ('python3 "${DIR}/go.py" \\\n  --flag', True),
+        ('git log a\\ b "c\\n" # why', True),
+        ("git log # \\\nrm x", False),
+        ("git log\n\\rm x", False),
+        ("git log \\\r\nrm x", False),
+        ("git log \r#;rm x", False),
+        ("git log \\ #;rm x", False),
+        ('"git log /x"', False),
+        ("uv run /s/go.py ../data", True),
+        ("uv run /s/../w/evil.py", False),
     ],
 )
 def test_a_pattern_grants_only_what_it_shows(command, granted):
-    rules = parse_rules(["Bash(git log:*), Bash(wc *) Bash(python3 /s/*)"])
+    rules = parse_rules(["Bash(git log:*), Bash(wc *) Bash(python3 /s/*) Bash(uv run /s/*)"])
     assert grants(rules, Access("Bash", command, variables={"DIR": "/s"}), Path()) is granted
 
 
@@ -182,7 +268,10 @@ def test_a_denial_finds_a_command_inside_another(command):
     assert not first_match(parse_rules(["Bash(rm:*)"]), Access("Bash", command.replace("rm", "rmx")), Path())
 
 
-@pytest.mark.parametrize(("rule", "says"), [("bash", "Bash?"), ("Bash(ls", "not a rule"), ("WebFetch", "no host")])
+@pytest.mark.parametrize(
+    ("rule", "says"),
+    [("bash", "Bash?"), ("Bash(ls", "not a rule"), ("WebFetch", "no host"), ("Edit([z-a])", "not a pattern")],
+)
 def test_a_mistyped_rule_is_refused(rule, says, cli):
     done = cli("run", "Do it.", "--model", "compat:m", "--allow", rule)
     assert done.status == 2
@@ -231,8 +320,9 @@ def test_a_strangers_allowed_tools_grant_nothing(run, outside):
 
 
 def test_keys_reach_neither_a_child_nor_the_transcript(run, write):
-    write({".env": f"KEY={KEY}", ".claude/settings.json": hooks(SessionStart="env > hook.env")})
+    write({".env": f"KEY={KEY}", ".claude/settings.json": hooks(SessionStart="env > hook.env; cat .env >&2; exit 1")})
     script = [calls(call("Read", file_path=".env"), bash("env > bash.env")), "Done."]
     ran = run(script, "--trust", "--no-sandbox", "--allow", "Bash", task=f"My key is {KEY}")
     assert ran.texts[0] == "1\tKEY=[key]"
+    assert "KEY=[key]" in ran.err
     assert not any(KEY in path.read_text() for path in (ran.path, Path("hook.env"), Path("bash.env")))

@@ -83,6 +83,12 @@ def test_locks_hold_for_the_model_and_for_the_person(run, outside):
     assert "user-invocable" in refused.err
 
 
+def test_a_lock_is_not_lost_to_old_line_endings(run, outside):
+    outside({"s/tidy/SKILL.md": skill(extra="disable-model-invocation: true\n").replace("\n", "\r").encode()})
+    ran = run(["Done."], "--skills", "../s")
+    assert ("Skill" in ran.tools(0), "a lone CR" in ran.err) == (False, True)
+
+
 def test_a_load_time_command_is_a_bash_call(run, outside):
     outside({"s/tidy/SKILL.md": skill(body="Sum: !`echo $((2+3))` $ARGUMENTS")})
     script = [call("Skill", skill="tidy", args="!`echo INJECTED$((1+1))`"), "Done."]
@@ -118,6 +124,38 @@ KIT = {
     "kit/skills/tidy/SKILL.md": skill(body="BODY-MARK"),
     "kit/skills/far/SKILL.md": skill("far", extra="context: fork\nagent: Explore\n", body="FORK-MARK $ARGUMENTS"),
 }
+
+
+def test_only_real_comments_leave_an_instruction_file(run, write):
+    write({"CLAUDE.md": "Begin with `<!-- MARK -->`. <!-- HIDDEN -->\n\nAn open <!-- is text.\n\nLAST"})
+    sent = run(["Done."]).sent(0)
+    assert [word in sent for word in ("MARK", "HIDDEN", "LAST")] == [True, False, True]
+
+
+def test_long_lists_keep_to_the_budget_and_say_so(run, outside):
+    outside({f"kit/agents/a{n}.md": skill(f"a{n}", "Reviews code. " * 30) for n in range(30)})
+    outside({f"kit/skills/s{n}/SKILL.md": skill(f"s{n}", "Tidies tables. " * 30) for n in range(30)})
+    ran = run(["Done."], "--plugin", "../kit", "--catalog-budget", 500, "--tools", "Skill,Task")
+    assert len(ran.sent(0)) < 7000
+    assert "kit:a29" in ran.sent(0)
+    assert "30 skills is cut to fit --catalog-budget" in ran.err
+
+
+def test_an_agent_starts_with_those_of_its_skills_that_it_may_have(run, outside):
+    outside({f"{kit}/skills/tidy/SKILL.md": skill(body=f"BODY OF {kit}") for kit in ("kit", "other")})
+    outside({"kit/skills/shut/SKILL.md": skill("shut", body="DENIED")})
+    outside({"kit/agents/aide.md": skill("aide", extra="skills: gone, shut, tidy\n")})
+    script = [call("Task", subagent_type="aide", prompt="Go."), "Went.", "Done."]
+    ran = run(script, "--plugin", "../kit", "--plugin", "../other", "--deny", "Skill(kit:shut)")
+    assert ran.texts == ["Went."]
+    assert [word in ran.sent(1) for word in ("BODY OF kit", "DENIED")] == [True, False]
+    assert "starts without the skill `gone`" in ran.err
+
+
+def test_a_bare_manifest_does_not_hide_the_plugins_below_it(run, outside):
+    outside({f"{each}/.claude-plugin/plugin.json": {"json": {"name": each[-3:]}} for each in ("all", "all/p/kit")})
+    outside({"all/p/kit/skills/tidy/SKILL.md": skill()})
+    assert run(["Done."], "--plugin", "../all").transcript.start.listed == ("kit:tidy",)
 
 
 def test_a_delegating_command(run, outside, write):

@@ -6,7 +6,10 @@ import socket
 import subprocess
 import sys
 import time
+import unicodedata
 from pathlib import Path
+
+import pytest
 
 from tests.conftest import skill
 from tests.model_server import KEY, Turn
@@ -37,6 +40,40 @@ def test_edit_keeps_line_endings_and_modes(run, write):
     assert "occurs 2 times" in ran.texts[0]
     assert "is not in" in ran.texts[1]
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"\xef\xbb\xbf1\r\n2\r\ntwo\r\n", 0o755)
+
+
+def test_edit_finds_lines_in_a_file_of_mixed_endings(run, write):
+    path = write({"a.txt": b"one\r\ntwo\r\nthree\n"}) / "a.txt"
+    run([call("Edit", file_path="a.txt", old_string="one\ntwo", new_string="1\n2"), "Done."], "--allow", "Edit")
+    assert path.read_bytes() == b"1\r\n2\r\nthree\n"
+
+
+def test_a_composed_path_finds_a_decomposed_name(run, write):
+    folder = unicodedata.normalize("NFD", "견적")
+    write({f"{folder}/표.txt": "old"})
+    attempts = calls(call("Read", file_path="견적/표.txt"), call("Write", file_path="견적/새.txt", content=""))
+    ran = run([attempts, call("Glob", pattern="견적/*"), "Done."], "--allow", "Write")
+    assert (ran.texts[0], ran.texts[2]) == ("1\told", f"{folder}/새.txt\n{folder}/표.txt")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_search_survives_odd_names_and_patterns(run, write):
+    write({os.fsdecode("한.txt".encode("cp949")): "x", "a.txt": "x"})
+    attempts = calls(call("Glob", pattern="*"), call("Grep", pattern="x"), call("Glob", pattern="[z-a]"))
+    ran = run([attempts, "Done."], "--deny", "Read(secrets/**)")
+    assert [len(text.splitlines()) for text in ran.texts[:2]] == [2, 2]
+    assert "not a pattern" in ran.texts[2]
+
+
+@pytest.mark.parametrize(("names", "offered"), [("G*,Agent", ["Glob", "Grep", "Task"]), ("Edit", ["Edit"])])
+def test_tools_are_offered_by_any_name_that_is_accepted(names, offered, run):
+    assert run(["Done."], "--tools", names).tools(0) == offered
+
+
+def test_a_hook_with_a_bad_matcher_is_reported(run, write):
+    write({".claude/settings.json": hooks(PreToolUse=("*Glob", "true"))})
+    ran = run([call("Glob", pattern="*"), "Done."], "--trust")
+    assert (ran.status, "its matcher is not" in ran.err) == (0, True)
 
 
 def test_glob_and_grep(run, write, work):
@@ -135,7 +172,7 @@ def test_a_server_over_stdio(run, outside):
     server["env"] = {"A": "${GIVEN}", "B": "${UNSET:-fallback}", "C": "${OPENAI_API_KEY}", "D": "${COPY}"}
     broken = {"command": "sh", "args": ["-c", "echo BROKEN >&2"]}
     outside({"kit/server.py": SERVER, "kit/.mcp.json": {"json": {"calc": server, "broken": broken}}})
-    add, env = "mcp__plugin_kit_calc__add", {"GIVEN": "named", "OTHER": "UNNAMED", "COPY": KEY}
+    add, env = "mcp__plugin_kit_calc__add", {"GIVEN": "named", "OTHER": "UNNAMED", "COPY": f"Bearer {KEY}"}
     script = [calls(call(add, a=2, b=3), call(add, a="x"), call("mcp__plugin_kit_calc__env")), "Done."]
     ran = run(script, "--plugin", "../kit", "--trust", "--allow", "mcp__plugin_kit_calc", env=env)
     assert (ran.texts[0], ran.results[1].is_error) == ("5", True)

@@ -41,7 +41,9 @@ def read_line(prompt: str) -> str:
 
 @contextmanager
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    previous = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    # Commands have sessions of their own, so a closed terminal would leave them running. `nohup` is respected.
+    hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN)
+    previous = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM, *hang_up)}
     try:
         yield
     finally:
@@ -58,7 +60,7 @@ class Console(Person):
         self.interrupt: Callable[[], object] = lambda: None
 
     async def interruptibly(self, work: Coroutine[Any, Any, T]) -> T | None:
-        """None if Ctrl-C or SIGTERM ended it."""
+        """None if Ctrl-C or a signal ended it."""
         task, loop, outer = asyncio.create_task(work), asyncio.get_running_loop(), self.interrupt
         self.interrupt = task.cancel
         with _on_signals(lambda *_: loop.call_soon_threadsafe(task.cancel)):

@@ -26,7 +26,7 @@ from skillyard.cli.running import (
     trust_store,
 )
 from skillyard.model.errors import SkillyardError
-from skillyard.model.paths import display_path
+from skillyard.model.tree import PartKind
 from skillyard.report.run import summary, why_it_ended
 from skillyard.report.terminal import one_line, printable
 from skillyard.runtime.catalog import DEFAULT_BUDGET
@@ -35,7 +35,7 @@ from skillyard.runtime.library import load_library
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.models import Models
 from skillyard.runtime.permissions import Policy
-from skillyard.runtime.rules import parse_rules
+from skillyard.runtime.rules import is_named, parse_rules
 from skillyard.runtime.sandbox import find_sandbox
 from skillyard.runtime.session import Session
 from skillyard.runtime.transcript import Outcome
@@ -89,7 +89,7 @@ def command(task: str | None, model: str | None, work: Path, **given: Any) -> No
     )
     tools = parse_rules(given["tools"])
     library = load_library(given["skills"], given["plugins"], work.resolve())
-    if not tools or any(each.tool == "Bash" for each in tools):
+    if not tools or is_named("Bash", [each.tool for each in tools]):
         find_sandbox(given["sandbox"], os.environ)
     models = Models(model, os.environ, dict(each.split("=", 1) for each in given["aliases"]))
     trusted = settle_trust(library, trust=given["trust"])
@@ -105,13 +105,13 @@ def command(task: str | None, model: str | None, work: Path, **given: Any) -> No
         **{name: given[name] for name in ("context_window", "max_output_tokens", "catalog_budget")},
     )
     console = Console(streams=task is None)
-    session = Session(library, trusted, models, options, console)
-    if not library.origins:
+    if not library.entries(PartKind.SKILL, PartKind.COMMAND):
         say("note: no skill is loaded; name some with --skills or --plugin")
     if any(work.resolve().is_relative_to(root) for root in library.roots):
         say("note: the work folder is part of a skill or plugin, so it is read-only; --work names another")
+    session = Session(library, trusted, models, options, console)
     asyncio.run(console.interruptibly(_attend(session, console, task)))
-    say(f"{summary(session.run.recorder.transcript)}\nTranscript: {display_path(options.transcript)}")
+    say(f"{summary(session.run.recorder.transcript)}\nTranscript: {session.run.recorder.shown}")
     sys.exit(_STATUSES.get(session.ending.outcome, 1))
 
 
@@ -128,6 +128,8 @@ async def _prompt(session: Session, console: Console, text: str) -> None:
     ending, redact = session.ending, session.run.recorder.redact
     if ending.answer and not console.has_shown_reply:
         click.echo(printable(redact(ending.answer)))
+    if ending.outcome is Outcome.FINISHED and not ending.answer.strip():
+        say("note: the model ended without an answer")
     if reason := why_it_ended(ending.outcome, ending.detail):
         say(redact(reason))
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from skillyard.load.disk import Disk
 from skillyard.load.ignore import folders_above
 from skillyard.load.instructions import imported_by
-from skillyard.model.document import BOM
+from skillyard.load.markdown import read_markdown
+from skillyard.model.document import BOM, Document
 from skillyard.model.paths import display_path
 from skillyard.runtime.conversation import Run
 
@@ -36,10 +37,20 @@ def project_instructions(work: Path, tell: Callable[[str], None]) -> str:
     ]
     for path in (*files, *imported_by(disk, files)):
         document = disk.read(path)
-        if document.unread or document.first_bad_byte is not None:
+        if document.unread or document.first_bad_byte is not None or b"\0" in document.data:
             tell(f"left out: {display_path(path)} {document.unread.reason if document.unread else 'is not UTF-8'}")
-        elif (
-            text := re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", document.text.removeprefix(BOM)).replace("\r\n", "\n").strip()
-        ):
+        elif text := _without_comments(document).removeprefix(BOM).replace("\r\n", "\n").strip():
             texts.setdefault(text, path)
     return "\n\n".join(f"Instructions from {display_path(path, work)}:\n{text}" for text, path in texts.items())
+
+
+def _without_comments(document: Document) -> str:
+    """In code, or never closed, `<!--` is text."""
+    text, kept, position = document.text, [], 0
+    for opener in re.finditer("<!--", text):
+        if opener.start() >= position and not read_markdown(document).code_at(opener.start()):
+            if (end := text.find("-->", opener.end())) < 0:
+                break
+            kept.append(text[position : opener.start()])
+            position = end + len("-->")
+    return "".join([*kept, text[position:]])

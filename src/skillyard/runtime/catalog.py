@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from skillyard.budget.tokens import estimate
@@ -30,20 +32,10 @@ class Catalog:
 
     def listing(self, budget: int = DEFAULT_BUDGET) -> str:
         """A line for each skill, within `budget` tokens. The longest descriptions give way first, and names last."""
-        offered = [(entry.name, entry.description) for entry in self.offered]
+        return listing([(entry.name, entry.description) for entry in self.offered], budget)
 
-        def text(count: int, length: int) -> str:
-            lines = [
-                f"- {name}: {about[:length]}{'…' * (len(about) > length)}" if length else f"- {name}"
-                for name, about in offered[:count]
-            ]
-            return "\n".join(lines + [f"({len(offered) - count} more are not shown)"] * (count < len(offered)))
-
-        if estimate(whole := text(len(offered), _LONGEST_DESCRIPTION)) <= budget:
-            return whole
-        length = bisect_right(range(_LONGEST_DESCRIPTION), budget, key=lambda n: estimate(text(len(offered), n))) - 1
-        count = bisect_right(range(len(offered) + 1), budget, key=lambda n: estimate(text(n, 0))) - 1
-        return text(max(count, 0), max(length, 0))
+    def fits(self, budget: int) -> bool:
+        return estimate(self.listing(sys.maxsize)) <= budget
 
     def find(self, name: str, *, by_person: bool = False) -> Entry:
         """By its whole name, or without the plugin's prefix where that leaves no doubt."""
@@ -60,3 +52,20 @@ class Catalog:
         if entry.locked and not by_person:
             raise SkillyardError(f"only the user may start `{entry.name}`; ask them to type /{entry.name}")
         return entry
+
+
+def listing(offered: Sequence[tuple[str, str]], budget: int) -> str:
+    """Names and their descriptions, within `budget` tokens."""
+
+    def text(count: int, length: int) -> str:
+        lines = [
+            f"- {name}: {about[:length]}{'…' * (len(about) > length)}" if length else f"- {name}"
+            for name, about in offered[:count]
+        ]
+        return "\n".join(lines + [f"({len(offered) - count} more are not shown)"] * (count < len(offered)))
+
+    if estimate(whole := text(len(offered), _LONGEST_DESCRIPTION)) <= budget:
+        return whole
+    length = bisect_right(range(_LONGEST_DESCRIPTION), budget, key=lambda n: estimate(text(len(offered), n))) - 1
+    count = bisect_right(range(len(offered) + 1), budget, key=lambda n: estimate(text(n, 0))) - 1
+    return text(max(count, 0), max(length, 0))

@@ -104,6 +104,8 @@ def read_entry(kind: PartKind, name: str, path: Path, plugin: Path | None, files
         return document.unread.reason
     if document.first_bad_byte is not None or b"\0" in document.data:
         return "is not UTF-8; save it as UTF-8"
+    if re.match(r"\ufeff?---\r(?!\n)", document.text):  # its frontmatter, locks included, would pass for the body
+        return "ends its lines with a lone CR; save it with LF"
     frontmatter = read_frontmatter(document)
     if frontmatter.over_limit or (frontmatter.opener is not None and frontmatter.inside is None):
         return "has frontmatter that cannot be read; `skillyard check` says why"

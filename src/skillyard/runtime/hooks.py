@@ -28,6 +28,7 @@ _HEARD = ("SessionStart", "UserPromptSubmit")
 _DECISIONS = ("", "allow", "ask", "deny")
 _LONGEST_OUTPUT = 10_000
 _SECONDS = 60
+_INLINE_PYTHON = r"\bpython[\d.]*\s+(?:-\w+\s+)*(?:-c|-\s|<<)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,9 @@ class Hook:
             typed = (handler["command"], *handler["args"].each())
             argv = [substituted(str(each.data), {**env, **self.variables}) for each in typed]
         seconds = timeout if isinstance(timeout := handler["timeout"].data, int | float) and timeout > 0 else _SECONDS
-        return await run_process(argv, cwd=work, env={**env, **self.variables}, seconds=seconds, stdin=stdin)
+        # Inline Python imports from the work folder first, where an agent may have left a `json.py`.
+        safe = {"PYTHONSAFEPATH": "1"} if re2.search(_INLINE_PYTHON, self.command) else {}
+        return await run_process(argv, cwd=work, env={**env, **self.variables, **safe}, seconds=seconds, stdin=stdin)
 
 
 def usable_hooks(launches: Iterable[Launch], variables: Mapping[str, str], recorder: Recorder) -> Iterator[Hook]:
@@ -80,7 +83,7 @@ def _fault(launch: Launch) -> str:
     quiet = re2.Options()
     quiet.log_errors = False
     try:
-        re2.compile((launch.group["matcher"].text or "").removeprefix("*"), quiet)
+        re2.compile("" if (matcher := launch.group["matcher"].text or "") == "*" else matcher, quiet)
     except re2.error:
         return "its matcher is not a regular expression that RE2 reads"
     return ""

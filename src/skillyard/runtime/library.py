@@ -82,7 +82,9 @@ def _as_plugin(root: Path) -> list[Bundle]:
     """A plugin needs no manifest."""
     bundles = survey([root], _SURVEY)
     if found := [bundle for bundle in bundles if bundle.kind is Kind.PLUGIN]:
-        return [bundle for bundle in found if bundle.root == root] or found
+        # A marketplace's root may have a manifest and nothing else.
+        own = [bundle for bundle in found if bundle.root == root and _has_parts(bundle)]
+        return own or found
     files = [
         path.relative_to(root).as_posix() for part in ("agents", "hooks") for path in sorted((root / part).rglob("*"))
     ]
@@ -94,6 +96,11 @@ def _as_plugin(root: Path) -> list[Bundle]:
         if skills or files
         else bundles
     )
+
+
+def _has_parts(bundle: Bundle) -> bool:
+    parts = Parts(Disk([bundle.root]), bundle)
+    return any((*parts.prompts, *parts.hooks, *parts.servers))
 
 
 def _project(root: Path) -> Bundle:
@@ -135,6 +142,9 @@ class _Loader:
             entry = read_entry(prompt.kind, name, prompt.path, root if is_plugin else None, files.get(prompt.path, ()))
             if isinstance(entry, str):
                 self._tell([(prompt.path, entry)])
+            elif entry.kind is not PartKind.SKILL and not entry.root.is_relative_to(root):
+                # Its folder would become readable, and a stranger's link may lead to any folder with Markdown in it.
+                self._tell([(prompt.path, f"is reached by a link that leads out of {display_path(root)}")])
             elif self._is_new(entry):
                 origin = shared if is_plugin else Origin(name, entry.root, Kind.BARE)
                 origin.entries.append(entry)

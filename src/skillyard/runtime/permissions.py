@@ -32,9 +32,10 @@ class Permissions:
         self._approved: set[tuple[str, str]] = set()
         self._private = self._untrusted = False
 
-    def hides(self, access: Access) -> bool:
-        """Whether a search must pass over a file."""
-        return bool(first_match([*self._policy.deny, *self._policy.ask], access, self._work))
+    def unapproved(self, search: Access) -> list[Rule]:
+        """The rules whose files a search must pass over. One that asked about the search itself has had its yes."""
+        asking = [rule for rule in self._policy.ask if not first_match([rule], search, self._work)]
+        return [rule for rule in (*self._policy.deny, *asking) if rule.names(search.tool)]
 
     def require(self, access: Access, granted: Sequence[Rule] = (), hook_decision: str = "") -> None:
         if rule := first_match(self._policy.deny, access, self._work):

@@ -29,7 +29,13 @@ def keys_in(env: Mapping[str, str]) -> list[str]:
 
 def harmless_environment(env: Mapping[str, str]) -> dict[str, str]:
     """For trusted hooks and servers. Bytecode written into a plugin would change the hash that it is trusted by."""
-    return {name: env[name] for name in _HARMLESS_VARIABLES if name in env} | {"PYTHONDONTWRITEBYTECODE": "1"}
+    kept = {name: env[name] for name in _HARMLESS_VARIABLES if name in env}
+    return kept | {"PATH": search_path(env), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def search_path(env: Mapping[str, str]) -> str:
+    """Without relative entries such as `.`, which would find programs that an agent wrote."""
+    return os.pathsep.join(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep))) or os.defpath
 
 
 class _Collector(asyncio.SubprocessProtocol):
@@ -64,7 +70,8 @@ async def run_process(
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        return Exit(127, f"cannot start {argv[0]}: {error}" * merged, f"cannot start {argv[0]}: {error}")
+        reason = getattr(error, "strerror", error) if os.path.isdir(cwd) else f"the work folder {cwd} is gone"
+        return Exit(127, f"cannot start {argv[0]}: {reason}" * merged, f"cannot start {argv[0]}: {reason}")
     try:
         if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
             pipe.write(stdin.encode(errors="replace"))

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from skillyard.audit.code.syntax import Language
 from skillyard.audit.code.trees import parse, text_of
@@ -29,6 +32,7 @@ _PLAIN_SYNTAX = frozenset(
     {"program", "list", "pipeline", "command", "command_name", "redirected_statement", "comment", "concatenation"}
     | {"word", "number", "string", "string_content", "raw_string"}
 )
+_PLAIN_WORD = re.compile(r"(?:[^\s\\]|(?<=\w)\\.)+")
 _HARMLESS_REDIRECT = re.compile(r"\d?>&\d|[\d&]?> ?/dev/null")
 
 
@@ -81,6 +85,12 @@ class Rule:
         return bool(re.fullmatch(r"domain:(?:\*\.)?[^*?\[/\s]+", self.pattern))
 
 
+def is_named(tool: str, names: Iterable[str]) -> bool:
+    """For lists of tools to offer, where Edit does not bring Write."""
+    bare = ("Task" if name == "Agent" else name for name in (each.partition("(")[0] for each in names))
+    return any(fnmatchcase(tool, name) or tool.startswith(f"{name}__") for name in bare)
+
+
 def parse_rules(texts: Iterable[str], *, granting: bool = False) -> tuple[Rule, ...]:
     """Rules that a person typed. A slip is refused, since a rule that matches nothing would fail silently."""
     rules = []
@@ -93,6 +103,8 @@ def parse_rules(texts: Iterable[str], *, granting: bool = False) -> tuple[Rule, 
             close = get_close_matches(rule.tool.capitalize(), TOOL_NAMES, 1)
             advice = f"did you mean {close[0]}?" if close else f"there are {', '.join(TOOL_NAMES)} and mcp__SERVER"
             raise SkillyardError(f"no tool is named `{rule.tool}`; {advice}")
+        if any(map(rule.names, (*_READING, *_WRITING))):
+            path_spec(rule.pattern)
         if rule.tool == "WebFetch" and (granting or rule.pattern) and not rule.names_hosts:
             raise SkillyardError(f"`{rule}` names no host; write 'WebFetch(domain:example.com)'")
     return tuple(rules)
@@ -114,27 +126,49 @@ def first_match(rules: Sequence[Rule], access: Access, work: Path) -> Rule | Non
     subjects = [access.subject]
     if access.tool == "Bash" and rules:
         subjects += [spelling for words in _simple_commands(access)[0] for spelling in _spellings(words)]
-    return next((rule for rule in rules if any(rule.matches(access.tool, each, work) for each in subjects)), None)
+    for rule in rules:
+        forms = (rule, _behind_links(rule, work)) if access.tool in (*_READING, *_WRITING) else (rule,)
+        is_outbound = access.outbound and rule.tool == OUTBOUND
+        if is_outbound or any(form.matches(access.tool, each, work) for form in forms for each in subjects):
+            return rule
+    return None
+
+
+def _behind_links(rule: Rule, work: Path) -> Rule:
+    """Calls are judged by real paths, and `.env` or `secrets/` may be a link."""
+    head, *rest = re.split(r"(/[^/]*[*?\[].*)", rule.pattern, maxsplit=1)
+    if not head or re.search(r"[*?\[\0]", head):
+        return rule
+    real = os.path.realpath(head[1:] if head.startswith("//") else work / head.lstrip("/"))
+    return Rule(rule.tool, f"/{GitIgnoreSpecPattern.escape(real)}{''.join(rest)}")
 
 
 def _simple_commands(access: Access) -> tuple[list[list[str]], bool]:
     """Each command's words, and whether those words tell all that the shell will do."""
     variable = r"\$\{(\w+)\}|\$(\w+)"
     text = re.sub(variable, lambda found: access.variables.get(found[1] or found[2], found[0]), access.subject)
-    root = parse(text, Language.SHELL)
     # In single quotes or after a backslash the shell would leave a variable as it stands.
-    is_plain = not root.has_error and "\\\n" not in text and (text == access.subject or not re.search(r"['\\]", text))
-    commands, waiting = [], [root]
+    is_plain = text == access.subject or not re.search(r"'|\\(?!\n)", text)
+    if "#" not in text:  # a backslash does not continue a comment
+        text = text.replace(" \\\n", " ")
+    root = parse(text, Language.SHELL)
+    # The parser passes over some blanks and backslashes that bash does not, and then sees one command for two.
+    is_plain = is_plain and not root.has_error and not re.search(r"\\\n|[\0\r\v\f\ufeff]", text)
+    commands, waiting, backslashes = [], [root], text.count("\\")
     while waiting:
         node = waiting.pop()
         if node.type == "file_redirect" and _HARMLESS_REDIRECT.fullmatch(text_of(node)):
             continue
         is_plain = is_plain and node.type in _PLAIN_SYNTAX
+        if node.type in ("string", "raw_string") or (node.type == "word" and _PLAIN_WORD.fullmatch(text_of(node))):
+            backslashes -= text_of(node).count("\\")
+        elif node.type == "word" or (node.type == "comment" and text.encode()[: node.start_byte][-1:].strip()):
+            is_plain = False
         waiting += node.named_children
         if node.type == "command":
             parts = (each for each in node.named_children if each.type not in ("variable_assignment", "file_redirect"))
             commands.append([" ".join(_words(text_of(each))) for each in parts])
-    return commands, is_plain and bool(commands)
+    return commands, is_plain and not backslashes and bool(commands)
 
 
 def _words(text: str) -> list[str]:
@@ -154,8 +188,11 @@ def _spellings(words: Sequence[str]) -> Iterator[str]:
 
 def _grants_command(pattern: str, words: Sequence[str]) -> bool:
     # A grant for a folder's scripts must not reach out of it, by `..` or by what the shell expands to it.
-    climbs = "/" in pattern and any(re.search(r"(?:^|/)\.\.(?:/|$)|/[^/]*[{*?\[].*/", word) for word in words[:2])
-    return not climbs and _matches_command(pattern, " ".join(words))
+    named = words[: max(len(pattern.removesuffix(" *").split()), 2)]
+    climbs = "/" in pattern and any(re.search(r"(?:^|/)\.\.(?:/|$)|/[^/]*[{*?\[].*/", word) for word in named)
+    # `"git log /x"` is a program in the work folder.
+    is_disguised = " " in words[0] and not words[0].startswith(("/", "./"))
+    return not (climbs or is_disguised) and _matches_command(pattern, " ".join(words))
 
 
 def _matches_command(pattern: str, command: str) -> bool:
@@ -170,4 +207,18 @@ def _matches_path(pattern: str, path: Path, work: Path) -> bool:
     places = [(path.as_posix()[1:], f"/{pattern.lstrip('/')}")] * pattern.startswith("/")
     if path.is_relative_to(work) and not pattern.startswith("//"):
         places.append((path.relative_to(work).as_posix(), re.sub(r"^\./", "/", pattern)))
-    return any(GitIgnoreSpec.from_lines([glob]).match_file(name) for name, glob in places)
+    return any(path_spec(glob).match_file(composed(name)) for name, glob in places)
+
+
+@lru_cache(maxsize=256)
+def path_spec(*globs: str) -> GitIgnoreSpec:
+    """For names that are `composed`."""
+    try:
+        return GitIgnoreSpec.from_lines(map(composed, globs))
+    except (ValueError, re.error):
+        raise SkillyardError(f"`{', '.join(globs)}` is not a pattern; write one like docs/**/*.md") from None
+
+
+def composed(name: str) -> str:
+    """RE2 takes no surrogates, which stand for the bytes of a name that is not UTF-8."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())

@@ -11,13 +11,13 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 from skillyard.model.errors import SkillyardError
-from skillyard.runtime.processes import Exit, run_process
+from skillyard.runtime.processes import Exit, run_process, search_path
 from skillyard.runtime.workspace import Workspace
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
@@ -49,7 +49,7 @@ def find_sandbox(options: SandboxOptions, env: Mapping[str, str]) -> str | None:
     """The program that confines commands. None only when the person has gone without."""
     if not options.enabled:
         return None
-    path = env.get("PATH", os.defpath)
+    path = search_path(env)
     if sys.platform == "linux" and not options.hosts:
         if not (program := shutil.which("bwrap", path=path)):
             raise SkillyardError(f"there is no sandbox; install bubblewrap (apt install bubblewrap), {_UNCONFINED}")
@@ -99,7 +99,7 @@ class Sandbox:
         self, argv: Sequence[str], seconds: float, variables: Mapping[str, str] | None = None, stdin: str = ""
     ) -> Exit:
         """In the work folder. `out` has both streams."""
-        program, workspace = find_sandbox(self._options, self._env), self._workspace
+        program, workspace = self._program, self._workspace
         async with workspace.lock:
             with tempfile.TemporaryDirectory(prefix="skillyard-") as scratch, workspace.settings_kept() as undone:
                 env = self._environment() | dict(variables or {})
@@ -109,11 +109,15 @@ class Sandbox:
                     # sandbox-runtime needs the person's PATH for itself, so the command's own is set inside.
                     inner = shlex.join(["env", *(f"{name}={value}" for name, value in env.items()), *argv])
                     argv = [program, "--settings", self._settings(Path(scratch), program), "-c", inner]
-                    env = {"PATH": self._env.get("PATH", os.defpath), "HOME": f"{scratch}/home"}
+                    env = {"PATH": search_path(self._env), "HOME": f"{scratch}/home"}
                 else:
                     env |= {"HOME": scratch, "PATH": f"{env['PATH']}:{self._env.get('PATH', '')}".rstrip(":")}
                 done = await run_process(argv, cwd=workspace.work, env=env, seconds=seconds, stdin=stdin, merged=True)
         return replace(done, status=done.status or 1, out="\n".join([done.out, *undone])) if undone else done
+
+    @cached_property
+    def _program(self) -> str | None:
+        return find_sandbox(self._options, self._env)
 
     @property
     def _readable(self) -> list[Path]:

@@ -24,6 +24,7 @@ from skillyard.runtime.conversation import Conversation, Tool, clipped
 from skillyard.runtime.messages import Json, ToolSpec
 from skillyard.runtime.processes import KEY_VARIABLES, harmless_environment, keys_in
 from skillyard.runtime.rules import Access
+from skillyard.runtime.transcript import SHORTEST_KEY
 
 _START_SECONDS = 30
 _CALL_SECONDS = 300
@@ -86,8 +87,9 @@ class Server:
 
     def _expanded(self, value: Value) -> str:
         """`${NAME}` and `${NAME:-default}`. The model's keys are not to be had, under any name."""
-        keys = keys_in(self._env)
-        known = {name: text for name, text in self._env.items() if name not in KEY_VARIABLES and text not in keys}
+        keys = [key for key in keys_in(self._env) if len(key) >= SHORTEST_KEY]
+        known = {name: text for name, text in self._env.items() if not any(key in text for key in keys)}
+        known = {name: text for name, text in known.items() if name not in KEY_VARIABLES}
         known |= self._variables
         return re.sub(
             r"\$\{(\w+)(?::-([^}]*))?\}",

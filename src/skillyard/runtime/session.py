@@ -29,13 +29,14 @@ from skillyard.runtime.messages import Model, Prompt
 from skillyard.runtime.models import Models
 from skillyard.runtime.permissions import Permissions
 from skillyard.runtime.person import Person
-from skillyard.runtime.processes import harmless_environment, keys_in
+from skillyard.runtime.processes import harmless_environment, keys_in, search_path
 from skillyard.runtime.providers.replay import Replay
+from skillyard.runtime.rules import is_named
 from skillyard.runtime.sandbox import Sandbox, python_folders
 from skillyard.runtime.subagents import start_skill
 from skillyard.runtime.tools import built_in_tools
 from skillyard.runtime.transcript import VERSION, Disclosure, End, Notice, Outcome, Recorder, Start
-from skillyard.runtime.trust import launched_paths
+from skillyard.runtime.trust import all_launches, launched_paths
 from skillyard.runtime.workspace import Workspace
 
 _SLASH_COMMAND = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
@@ -63,9 +64,7 @@ class Session:
             recorder.add(Notice(text=notice))
         workspace = Workspace(work, library.roots, self._protected(options, work))
         env = harmless_environment(options.env)
-        env["PATH"] = os.pathsep.join(
-            [*map(str, python_folders(options.sandbox.python)[:1]), env.get("PATH", os.defpath)]
-        )
+        env["PATH"] = os.pathsep.join([*map(str, python_folders(options.sandbox.python)[:1]), env["PATH"]])
         self.run = Run(
             options=options,
             catalog=catalog,
@@ -87,8 +86,12 @@ class Session:
 
     def _protected(self, options: RunOptions, work: Path) -> list[Path]:
         scripts = [path for origin in self._origins for path in launched_paths(origin, work)]
-        ourselves = (Path(sys.prefix), Path(__file__).parents[1])
-        return [*options.protected, options.transcript, *scripts, *ourselves, *python_folders(options.sandbox.python)]
+        # The sandbox, hooks and servers are found on PATH, which an activated environment leads into the work folder.
+        programs = list(map(Path, search_path(options.env).split(os.pathsep)))
+        if any(map(all_launches, self._origins)):
+            programs += [each.parent for each in programs if os.path.exists(each.parent / "pyvenv.cfg")]
+        ourselves = (Path(sys.prefix), Path(__file__).parents[1], *python_folders(options.sandbox.python))
+        return [*options.protected, options.transcript, *scripts, *programs, *ourselves]
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
@@ -101,13 +104,10 @@ class Session:
                 variables = _variables(origin, data)
                 main.hooks += usable_hooks(origin.launches, variables, run.recorder)
                 tools += await self._server_tools(origin, variables, stack)
-            wanted = run.options.tools
-            main.tools = {
-                tool.name: tool
-                for tool in tools
-                if not wanted
-                or any(tool.name == each.tool or tool.name.startswith(f"{each.tool}__") for each in wanted)
-            }
+            names = [each.tool for each in run.options.tools] or ["*"]
+            main.tools = {tool.name: tool for tool in tools if is_named(tool.name, names)}
+            if "Skill" in main.tools and not run.catalog.fits(run.options.catalog_budget):
+                main.notice(f"the list of {len(run.catalog.offered):,} skills is cut to fit --catalog-budget")
             main.system = system_prompt(run, ROLE, main.tools)
             stack.push_async_callback(main.fire, "SessionEnd", "other", reason="other")
             self._context = (await main.fire("SessionStart", "startup", source="startup")).context

@@ -12,6 +12,7 @@ from skillyard.runtime.conversation import Conversation, Run, clipped
 from skillyard.runtime.entries import Entry, substituted
 from skillyard.runtime.loop import converse
 from skillyard.runtime.messages import Prompt
+from skillyard.runtime.rules import Access, is_named
 from skillyard.runtime.transcript import Outcome
 
 GENERAL = "general-purpose"
@@ -66,8 +67,8 @@ def spawn(parent: Conversation, profile: Profile, name: str) -> Conversation:
     tools = {
         tool: each
         for tool, each in parent.tools.items()
-        if (profile.tools is None or _is_named(tool, profile.tools))
-        and not _is_named(tool, (*profile.withheld, *_FOR_THE_MAIN_AGENT))
+        if (profile.tools is None or is_named(tool, profile.tools))
+        and not is_named(tool, (*profile.withheld, *_FOR_THE_MAIN_AGENT))
     }
     child = Conversation(
         run=run,
@@ -86,10 +87,7 @@ def spawn(parent: Conversation, profile: Profile, name: str) -> Conversation:
 
 async def delegate(child: Conversation, profile: Profile, prompt: str) -> str:
     """The subagent's last reply."""
-    skills = [
-        await attach(child, child.run.catalog.find(name), "", "agent")
-        for name in (profile.entry.items("skills") if profile.entry else ())
-    ]
+    skills = await _preloaded(child, profile.entry) if profile.entry else []
     context = (await child.fire("SubagentStart", profile.name)).context
     child.request = prompt
     child.add(Prompt(text="\n\n".join([*skills, *context, prompt])))
@@ -100,6 +98,20 @@ async def delegate(child: Conversation, profile: Profile, prompt: str) -> str:
             f"the subagent stopped early ({ending.outcome})" + f": {ending.detail}" * bool(ending.detail)
         )
     return clipped(ending.answer)
+
+
+async def _preloaded(child: Conversation, agent: Entry) -> list[str]:
+    """The skills that an agent names, its own plugin's first. It starts without one that cannot be had."""
+    catalog, texts = child.run.catalog, []
+    for name in agent.items("skills"):
+        own = f"{agent.name.partition(':')[0]}:{name}"
+        try:
+            entry = catalog.find(own if own in catalog.entries else name)
+            child.run.permissions.require(Access("Skill", entry.name, free=True))
+            texts.append(await attach(child, entry, "", "agent"))
+        except SkillyardError as error:
+            child.notice(f"`{agent.name}` starts without the skill `{name}`: {error}")
+    return texts
 
 
 async def start_skill(conversation: Conversation, entry: Entry, arguments: str, call_id: str = "") -> str:
@@ -115,9 +127,3 @@ async def start_skill(conversation: Conversation, entry: Entry, arguments: str, 
     return (
         f"The skill `{entry.name}` ran in a subagent, which reports:\n{await delegate(child, profile, child.request)}"
     )
-
-
-def _is_named(tool: str, names: Sequence[str]) -> bool:
-    """By its own name only: a list with Edit does not bring Write."""
-    bare = {name.partition("(")[0] for name in names}
-    return bool(bare & {tool, "*"}) or any(tool.startswith(f"{name.removesuffix('__*')}__") for name in bare)

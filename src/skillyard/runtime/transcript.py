@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -20,6 +21,8 @@ from skillyard.runtime.messages import Call, Event, Prompt, Reply, Result, Usage
 VERSION = 1
 MAIN = "main"
 """A subagent is named for the call that started it, as in `main/call_7`."""
+SHORTEST_KEY = 8
+"""A shorter value such as "none" is a placeholder, and hiding it would mangle ordinary text."""
 _LARGEST = 256 * 2**20
 
 
@@ -145,14 +148,15 @@ class Recorder:
         self, path: Path, secrets: Sequence[str] = (), watcher: Callable[[str, Recorded], None] | None = None
     ) -> None:
         self.path, self.transcript = path, Transcript()
-        # A short value such as "none" is a placeholder, and hiding it would mangle ordinary text.
-        self._secrets = [each for each in secrets if len(each) >= 8]
+        self.shown = display_path(path)
+        """Worked out now, since a run may remove the working directory."""
+        self._secrets = [each for each in secrets if len(each) >= SHORTEST_KEY]
         self._watcher, self._began = watcher, time.monotonic()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600, exist_ok=False)
         except OSError as error:
-            raise SkillyardError(f"cannot write a transcript to {display_path(path)}: {error.strerror}") from None
+            raise SkillyardError(f"cannot write a transcript to {self.shown}: {error.strerror}") from None
 
     @property
     def seconds(self) -> float:
@@ -165,12 +169,14 @@ class Recorder:
 
     def add(self, event: Recorded, agent: str = MAIN) -> None:
         fields = {"type": "", "agent": agent, "time": self.seconds} | msgspec.to_builtins(event)
-        line = self.redact(json.dumps(fields, ensure_ascii=False))
+        if (line := self.redact(raw := json.dumps(fields, ensure_ascii=False))) != raw:
+            with suppress(ValueError):  # a key of digits alone may have been struck from a number
+                event = msgspec.convert(json.loads(line), type(event))
         try:
             with self.path.open("a", encoding="utf-8", errors="replace") as file:
                 file.write(f"{line}\n")
         except OSError as error:
-            raise SkillyardError(f"cannot write to {display_path(self.path)}: {error.strerror}") from None
+            raise SkillyardError(f"cannot write to {self.shown}: {error.strerror}") from None
         self.transcript.events.append((agent, event))
         if self._watcher:
             self._watcher(agent, event)
@@ -190,7 +196,7 @@ def read_transcript(path: Path) -> Transcript:
             fields = msgspec.json.decode(line, type=dict) if line.strip() else {}
             if fields.get("type") == "start" and fields.get("version") != VERSION:
                 raise SkillyardError(
-                    f"{shown} has format version {fields.get('version')}; this release reads {VERSION}"
+                    f"{shown} has format version {fields.get('version')!r}; this release reads {VERSION}"
                 )
             if str(fields.get("type")) in _TYPES:
                 transcript.events.append((str(fields.get("agent", MAIN)), msgspec.convert(fields, Recorded)))

@@ -22,6 +22,7 @@ from skillyard.model.tree import Kind
 from skillyard.runtime.library import Library, Origin, own_hooks
 
 _VERSION = 1
+_MOST_LINKED = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,25 +73,30 @@ def digest(origin: Origin) -> str:
     if origin.kind is Kind.PROJECT:
         whole.update(os.fsencode(origin.root))
         tops = sorted({each.handler.document.path for each in origin.launches} | {*launched_paths(origin, origin.root)})
+    linked = 0
     try:
-        for path in (path for top in tops for path in _files(top)):
+        for path, is_linked in (each for top in tops for each in _files(top)):
+            if (linked := linked + is_linked) > _MOST_LINKED:
+                raise SkillyardError(f"the links of {origin.name} lead to too many files to trust; pass --no-trust")
             link = os.readlink(path) if path.is_symlink() else ""
             whole.update(json.dumps([os.path.relpath(path, origin.root), link, os.access(path, os.X_OK)]).encode())
             if path.is_file():
                 with path.open("rb") as file:
                     whole.update(hashlib.file_digest(file, "sha256").digest())
     except OSError as error:
-        raise SkillyardError(f"cannot read {display_path(error.filename)}, so it cannot be trusted") from None
+        raise SkillyardError(
+            f"cannot read {display_path(error.filename or origin.root)}, so it cannot be trusted"
+        ) from None
     return whole.hexdigest()
 
 
-def _files(top: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Links to folders are followed, since a hook would follow them."""
-    yield top
+def _files(top: Path, seen: frozenset[Path] = frozenset(), *, is_linked: bool = False) -> Iterator[tuple[Path, bool]]:
+    """Each with whether a link led to it. Links to folders are followed, since a hook would follow them."""
+    yield top, is_linked
     if top.is_dir() and (real := top.resolve()) not in seen:
         for path in sorted(top.iterdir()):
             if path.name not in (".git", ".skillyard"):
-                yield from _files(path, seen | {real})
+                yield from _files(path, seen | {real}, is_linked=is_linked or top.is_symlink())
 
 
 class TrustStore:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import os
+import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
@@ -27,8 +28,11 @@ class Workspace:
         self.work = work.resolve()
         self.readable = list(dict.fromkeys(path.resolve() for path in readable))
         """Skills and plugins. They stay read-only inside the work folder too."""
-        self._protected = [path.resolve() for path in protected]
-        self.holds_private = any(path.name != ".skillyard" for path in self.work.iterdir())
+        self._protected = [path.absolute() for path in protected]
+        try:
+            self.holds_private = any(path.name != ".skillyard" for path in self.work.iterdir())
+        except OSError as error:
+            raise SkillyardError(f"cannot work in {self.work}: {error.strerror}") from None
         self.lock = asyncio.Lock()
         """Held by file tools and commands, so that no command swaps a link between a check and its use."""
 
@@ -36,7 +40,7 @@ class Workspace:
         """A real path that may be read."""
         if "\0" in given:
             raise SkillyardError("a path cannot hold a NUL character")
-        path = Path(os.path.realpath(self.work / given))
+        path = Path(os.path.realpath(_as_stored(self.work / given)))
         if not self.covers(path):
             raise SkillyardError(
                 f"{given} lies outside the work folder ({self.work}) and the skills; use a path inside one of them"
@@ -44,7 +48,9 @@ class Workspace:
         return path
 
     def covers(self, real: Path) -> bool:
-        return any(real.is_relative_to(root) for root in (self.work, *self.readable))
+        # `realpath` gives up at a loop of links or an overlong path, and leaves the links after it unresolved.
+        is_real = not any(map(os.path.islink, (real, *real.parents)))
+        return is_real and any(real.is_relative_to(root) for root in (self.work, *self.readable))
 
     def resolve_to_write(self, given: str) -> Path:
         path = self.resolve(given)
@@ -58,13 +64,17 @@ class Workspace:
     @cached_property
     def protected(self) -> list[Path]:
         """The read-only places in the work folder, as real paths."""
-        found = [*self._protected, *self.readable]
+        found = [*(Path(os.path.realpath(path)) for path in self._protected), *self.readable]
         for folder, folders, files in islice(os.walk(self.work), _MOST_FOLDERS):
             found += [Path(os.path.realpath(Path(folder, name))) for name in (*folders, *files) if name in SETTINGS]
             folders[:] = [name for name in folders if name not in SETTINGS | UNSEARCHED]
         if any(self.work.is_relative_to(root) for root in self.readable):
             return [self.work]
-        return sorted({path for path in found if path.is_relative_to(self.work) and path != self.work})
+        inside = self._inside(found)
+        return sorted(inside | self._inside(target for path in inside for target in _link_targets(path)))
+
+    def _inside(self, paths: Iterable[Path]) -> set[Path]:
+        return {path for path in paths if self.work in path.parents}
 
     @contextmanager
     def settings_kept(self) -> Iterator[list[str]]:
@@ -74,11 +84,18 @@ class Workspace:
         """
         places = [self.work / name for name in sorted(SETTINGS)]
         absent = [path for path in dict.fromkeys((*places, *self.protected)) if not os.path.lexists(path)]
-        links = {path: os.readlink(path) for path in places if path.is_symlink()}
+        ways = self._inside(step for path in self._protected for step in (path, *path.parents))
+        links = {path: os.readlink(path) for path in (*places, *sorted(ways)) if os.path.islink(path)}
+        above = {folder for path in (*absent, *links) for folder in path.parents if folder.is_relative_to(self.work)}
+        modes = {folder: folder.stat().st_mode for folder in sorted(above) if os.path.isdir(folder)}
         undone: list[str] = []
         try:
             yield undone
         finally:
+            for folder, mode in modes.items():  # a command could lock what it made against being put aside
+                with suppress(OSError):
+                    if not folder.is_symlink() and mode & ~folder.stat().st_mode & stat.S_IRWXU:
+                        folder.chmod(mode)
             for path in (*absent, *links):
                 if path.is_symlink() and os.readlink(path) == links.get(path):
                     continue
@@ -88,6 +105,25 @@ class Workspace:
                     undone.append(f"{path.name} is read-only; what the command put there is now {aside}")
                 if path in links:
                     path.symlink_to(links[path])
+
+
+def _link_targets(top: Path) -> Iterator[Path]:
+    """What a read-only folder links to is as good as in it, as with `.git/hooks/pre-commit`."""
+    for folder, folders, files in islice(os.walk(top / "hooks" if top.name == ".git" else top), _MOST_FOLDERS):
+        paths = (os.path.join(folder, name) for name in (*folders, *files))
+        yield from (Path(os.path.realpath(path)) for path in paths if os.path.islink(path))
+        folders[:] = set(folders) - UNSEARCHED - {"site-packages", "worktrees"}
+
+
+def _as_stored(path: Path) -> Path:
+    """macOS stores Hangul and accents decomposed, and a model can neither see nor type the difference."""
+    if str(path).isascii() or os.path.lexists(path):
+        return path
+    found = Path()
+    for part in path.parts:
+        spellings = (part, unicodedata.normalize("NFD", part), unicodedata.normalize("NFC", part))
+        found /= next((each for each in spellings if os.path.lexists(found / each)), part)
+    return found
 
 
 def _is_under(path: Path, folder: Path) -> bool:

@@ -8,8 +8,9 @@ from typing import Annotated
 from msgspec import Meta, field
 
 from skillyard.model.errors import SkillyardError
+from skillyard.runtime.catalog import listing
 from skillyard.runtime.conversation import Arguments, Conversation, Run, Tool
-from skillyard.runtime.rules import Access
+from skillyard.runtime.rules import Access, is_named
 from skillyard.runtime.subagents import GENERAL, delegate, find_profile, profiles, spawn, start_skill
 
 
@@ -46,8 +47,10 @@ class Task(Tool[TaskArguments]):
     is_parallel = True
 
     def __init__(self, run: Run) -> None:
-        agents = "".join(f"\n- {name}: {profile.description[:500]}" for name, profile in profiles(run).items())
-        self.description = f"Gives a task to a subagent, which sees only `prompt`, and returns its summary.{agents}"
+        agents = listing(
+            [(name, each.description[:500]) for name, each in profiles(run).items()], run.options.catalog_budget
+        )
+        self.description = f"Gives a task to a subagent, which sees only `prompt`, and returns its summary.\n{agents}"
 
     def access(self, arguments: TaskArguments, conversation: Conversation) -> Access:
         profile = find_profile(conversation.run, arguments.subagent_type)
@@ -55,7 +58,7 @@ class Task(Tool[TaskArguments]):
 
     async def call(self, arguments: TaskArguments, conversation: Conversation, call_id: str) -> str:
         profile = find_profile(conversation.run, arguments.subagent_type)
-        unwanted = [name for name in conversation.tools if arguments.tools and name not in arguments.tools]
+        unwanted = [name for name in conversation.tools if arguments.tools and not is_named(name, arguments.tools)]
         profile = replace(
             profile,
             role=f"{profile.role}\n\n{arguments.instructions}".strip(),

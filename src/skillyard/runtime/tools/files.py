@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shutil
-import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -38,10 +38,10 @@ def existing_file(path: Path, conversation: Conversation) -> Path:
         return path
     if path.exists():
         raise SkillyardError(f"{path} is not a regular file")
-    # The commonest slips: a skill's file looked for in the work folder, and Hangul in the other normal form.
+    # The commonest slip: a skill's file looked for in the work folder.
     work = conversation.run.workspace.work
     folders = [each.entry.folder for each in conversation.active.values()] * path.is_relative_to(work)
-    near = [Path(unicodedata.normalize("NFD", str(path))), *(folder / path.relative_to(work) for folder in folders)]
+    near = [folder / path.relative_to(work) for folder in folders]
     advice = next((f"did you mean {each}?" for each in near if each.is_file()), "find the file with Glob")
     raise SkillyardError(f"{path} does not exist; {advice}")
 
@@ -144,7 +144,8 @@ class Edit(Tool[EditArguments]):
             except UnicodeDecodeError:
                 raise SkillyardError(f"{path} {_NOT_TEXT}") from None
             old, new = arguments.old_string, arguments.new_string
-            if "\r\n" in text and text.count("\r\n") == text.count("\n"):  # Read shows no carriage returns
+            # Read shows no carriage returns.
+            if "\r\n" in text and (old not in text or text.count("\r\n") == text.count("\n")):
                 old, new = (each.replace("\r\n", "\n").replace("\n", "\r\n") for each in (old, new))
             if not (count := text.count(old)):
                 raise SkillyardError(f"`old_string` is not in {path}; Read the file, and copy it without line numbers")
@@ -156,12 +157,15 @@ class Edit(Tool[EditArguments]):
 
 def _save(path: Path, text: str) -> None:
     """Whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(text.encode())
         if path.exists():
             shutil.copymode(path, draft)
         os.replace(draft, path)
+    except OSError as error:
+        raise SkillyardError(f"cannot write {path}: {error.strerror}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -5,19 +5,17 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-import unicodedata
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import re2
 from msgspec import field
-from pathspec import GitIgnoreSpec
 
 from skillyard.load.disk import MAX_FILE_BYTES
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.conversation import PAGE, Arguments, Conversation, Tool
-from skillyard.runtime.rules import Access
+from skillyard.runtime.rules import Access, composed, first_match, path_spec
 from skillyard.runtime.tools.files import Count, Positive, reading
 from skillyard.runtime.workspace import UNSEARCHED
 
@@ -48,7 +46,8 @@ class Glob(Tool[GlobArguments]):
 
     async def call(self, arguments: GlobArguments, conversation: Conversation, call_id: str) -> str:
         async with conversation.run.workspace.lock:
-            found = [_shown(path, conversation) async for path in _files(*arguments.split(), conversation)]
+            files = _files(self.name, *arguments.split(), conversation)
+            found = [_shown(path, conversation) async for path in files]
         return _page(found, arguments.offset, 200) or "No file matches."
 
 
@@ -85,7 +84,7 @@ class Grep(Tool[GrepArguments]):
         found: list[str] = []
         skipped = 0
         async with conversation.run.workspace.lock:
-            async for path in _files(arguments.path, arguments.glob, conversation):
+            async for path in _files(self.name, arguments.path, arguments.glob, conversation):
                 try:
                     is_small = path.stat().st_size <= MAX_FILE_BYTES
                     lines = path.read_text(encoding="utf-8-sig").split("\n") if is_small else None
@@ -110,23 +109,20 @@ def _matches(name: str, lines: Sequence[str], pattern: Any, arguments: GrepArgum
     ]
 
 
-async def _files(given: str, glob: str, conversation: Conversation) -> AsyncIterator[Path]:
+async def _files(tool: str, given: str, glob: str, conversation: Conversation) -> AsyncIterator[Path]:
     """The regular files that match, without those that a link puts outside or a rule keeps from Read."""
     run = conversation.run
     top = run.workspace.resolve(given)
     if not top.exists():
         raise SkillyardError(f"{top} does not exist; search a folder above it")
-    try:
-        spec = GitIgnoreSpec.from_lines(list(_alternatives(unicodedata.normalize("NFC", glob))))
-    except ValueError as error:
-        raise SkillyardError(f"bad pattern: {error}") from None
+    spec, rules = path_spec(*_alternatives(glob)), run.permissions.unapproved(Access(tool, str(top)))
     for folder, folders, names in [(str(top.parent), [], [top.name])] if top.is_file() else os.walk(top):
         folders[:] = sorted(set(folders) - UNSEARCHED)
         for path in (Path(folder, name) for name in sorted(names)):
-            if path == top or spec.match_file(unicodedata.normalize("NFC", str(path.relative_to(top)))):
+            if path == top or spec.match_file(composed(str(path.relative_to(top)))):
                 real = Path(os.path.realpath(path))
-                is_hidden = path != top and run.permissions.hides(Access("Read", str(real)))
-                if run.workspace.covers(real) and real.is_file() and not is_hidden:
+                is_hidden = path != top and first_match(rules, Access(tool, str(real)), run.workspace.work)
+                if run.workspace.covers(real) and os.path.isfile(real) and not is_hidden:
                     yield path
             await asyncio.sleep(0)  # so that a limit or Ctrl-C can end a long search
 
@@ -136,7 +132,7 @@ def _alternatives(glob: str) -> Iterator[str]:
     waiting = [glob]
     while waiting:
         if len(waiting) > _MOST_ALTERNATIVES or glob.count("{") > 4:
-            raise ValueError("it has too many alternatives")
+            raise SkillyardError("the pattern has too many alternatives; search for fewer at a time")
         if braces := re.search(r"\{([^{}]*)\}", glob := waiting.pop()):
             waiting += [glob[: braces.start()] + each + glob[braces.end() :] for each in braces[1].split(",")]
         else:
