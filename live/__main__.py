@@ -1,4 +1,4 @@
-"""Run skills on a real local model through each provider, and fail unless it picks the right one and uses it."""
+"""Run skills on a real local model through each provider, and then a small trigger eval."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import click
 from live.install import LLAMA_CPP, MODEL, QUANTIZATION
 from live.round_trip import CASES, faults, report, run
 from live.server import MODEL_ID, local_model
+from live.triggers import is_trustworthy
 
 PROVIDERS = ("anthropic", "openai", "compat")
 
@@ -35,8 +36,10 @@ def main(cache: Path, providers: tuple[str, ...]) -> None:
                 transcript = run(case, f"{provider}:{MODEL_ID}", env, Path(work), path)
                 print(f"\n{report(case, transcript)}", flush=True)
                 passed.append(not faults(case, transcript))
+        print(flush=True)
+        is_evaluated = is_trustworthy(f"compat:{MODEL_ID}", env)
     print(f"\n{sum(passed)} of {len(passed)} runs passed. The transcripts are in {cache / 'transcripts'}")
-    sys.exit(not all(passed))
+    sys.exit(not (all(passed) and is_evaluated))
 
 
 if __name__ == "__main__":

@@ -97,3 +97,11 @@ def run(fast_cli):
 def outside(tmp_path):
     """Writes files beside the working directory, so that they are at `../NAME`."""
     return lambda files: write_files(tmp_path, files)
+
+
+@pytest.fixture
+def measure(fast_cli):
+    """`measure(script, *arguments)` is a command with `--model`, against a model that follows the script."""
+    from tests.evaluating import evaluate
+
+    return partial(evaluate, fast_cli)

@@ -8,7 +8,15 @@ from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["tests.conftest", "skillyard.cli.run", "skillyard.runtime.servers", "anthropic", "openai.resources"]
+    [
+        "tests.conftest",
+        "skillyard.cli.run",
+        "skillyard.cli.eval",
+        "skillyard.jobs.runner",
+        "skillyard.runtime.servers",
+        "anthropic",
+        "openai.resources",
+    ]
 )
 
 

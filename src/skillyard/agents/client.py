@@ -19,6 +19,7 @@ from skillyard.agents.staging import check_work, stage_skills
 from skillyard.agents.stream import MISSHAPEN, Roster, Translator, parse_line
 from skillyard.clients.base import Client, Session
 from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Budget
 from skillyard.runtime.messages import Prompt
 from skillyard.runtime.transcript import VERSION, Activated, Outcome, Recorder, Start, Transcript
@@ -106,6 +107,8 @@ class ClientAgent:
 
     async def run(self, task: Task) -> Transcript:
         check_work(task.work)
+        if task.distrusted:
+            raise SkillyardError(f"{self.name} would obey {task.distrusted[0]}, which is not trusted")
         with tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True) as scratch:
             run = self.kind(self, task, Path(scratch).resolve())
             try:

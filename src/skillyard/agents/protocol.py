@@ -20,7 +20,8 @@ class Task:
     skills: tuple[Path, ...] = ()
     """Each a skill's own folder."""
     plugins: tuple[Path, ...] = ()
-    """The person has trusted these and `skills`."""
+    distrusted: tuple[str, ...] = ()
+    """Those of both whose hooks, servers and grants must have no effect. Only our runtime can see to that."""
     allow: tuple[str, ...] = ()
     """Permission rules, beyond what it takes to activate a skill and to read."""
     limits: Limits = Limits()  # noqa: RUF009 (it is frozen)

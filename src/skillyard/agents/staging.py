@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from skillyard.agents.protocol import Task, skill_name
@@ -45,13 +46,16 @@ class Staged:
 def check_work(work: Path) -> None:
     if not work.is_dir():
         raise SkillyardError(f"the work folder {display_path(work)} does not exist")
-    for folder, folders, files in os.walk(work):
-        for name in sorted([*folders, *files]):
-            if name.casefold() in _FOLDED:
-                raise SkillyardError(
-                    f"the task's files include {display_path(Path(folder, name), work)}, "
-                    "which a client would obey as its own settings; rename it or leave it out"
-                )
+    check_names(Path(top, name).relative_to(work) for top, *names in os.walk(work) for name in chain(*names))
+
+
+def check_names(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if any(part.casefold() in _FOLDED for part in path.parts):
+            raise SkillyardError(
+                f"the task's files include {path.as_posix()}, "
+                "which a client would obey as its own settings; rename it or leave it out"
+            )
 
 
 def stage_skills(task: Task, into: Path, *, from_plugins: bool) -> list[Staged]:
@@ -68,7 +72,7 @@ def stage_skills(task: Task, into: Path, *, from_plugins: bool) -> list[Staged]:
             raise SkillyardError(f"two skills of the task are named `{name}`")
         if copy.exists():
             copy = into / f"{source.name}-{len(staged)}"
-        _copy(source, copy)
+        copy_without_answers(source, copy)
         staged.append(Staged(name, copy))
     return staged
 
@@ -77,7 +81,7 @@ def stage_plugins(task: Task, into: Path) -> Iterator[tuple[Path, list[Staged]]]
     """Each plugin's copy, with its skills."""
     for number, root in enumerate(map(normalized, task.plugins)):
         copy = into / str(number) / root.name
-        _copy(root, copy)
+        copy_without_answers(root, copy)
         yield copy, [Staged(skill_name(folder, _plugin_name(root)), folder) for folder in _plugin_skills(copy)]
 
 
@@ -95,21 +99,22 @@ def _plugin_skills(root: Path) -> list[Path]:
     return list(dict.fromkeys(folders)) or [root] * (root / SKILL_FILE).is_file()
 
 
-def _copy(source: Path, target: Path, above: tuple[Path, ...] = ()) -> None:
-    """Links are followed, so that the copy is whole and nothing in it leads back to the original."""
+def copy_without_answers(source: Path, target: Path, hidden: Sequence[Path] = (), above: tuple[Path, ...] = ()) -> None:
+    """A link becomes what it leads to. One that leads out is dropped, or a skill could bring along any private file."""
     above = (*above, source.resolve())
     answers = [each / "evals" for each in above if each == above[0] or (each / SKILL_FILE).exists()]
+    withheld = [os.path.realpath(each) for each in (*answers, *hidden)]
     try:
         target.mkdir(parents=True)
         for path in source.iterdir():
             real = Path(os.path.realpath(path))
-            if path.name in _NEVER_COPIED or real.name in _NEVER_COPIED:
+            if path.name in _NEVER_COPIED or real.name in _NEVER_COPIED or not is_within(real, above[0]):
                 continue
-            if any(is_within(real, os.path.realpath(each)) for each in answers):
+            if any(is_within(real, each) and not is_within(above[0], each) for each in withheld):
                 continue
             if real.is_file():
                 shutil.copy(real, target / path.name)
-            elif real.is_dir() and not any(is_within(each, real) for each in (*above, target)):
-                _copy(path, target / path.name, above)
+            elif real.is_dir() and not any(is_within(each, real) for each in above):
+                copy_without_answers(path, target / path.name, hidden, above)
     except OSError as error:
         raise SkillyardError(f"cannot copy {display_path(error.filename or source)}: {error.strerror}") from None

@@ -27,6 +27,7 @@ Command = Callable[..., Any]
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 GIVEN = click.Path(path_type=Path, readable=False)
 POSITIVE = click.IntRange(min=1)
+SECONDS = click.FloatRange(0, 10**7, min_open=True)
 
 trust_option = click.option(
     "--trust/--no-trust", default=None, help="Trust the hooks, servers and grants that are shown, or go without them."

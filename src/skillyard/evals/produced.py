@@ -56,6 +56,9 @@ class Produced:
         except ValueError:
             raise UngradableError(f"`{glob}` is not a valid glob") from None
 
+    def path(self, name: str) -> Path:
+        return self._paths.get(name, self._work / name)
+
     def is_created(self, name: str) -> bool:
         return name not in self._inputs
 
@@ -74,7 +77,7 @@ class Produced:
         if name not in self._texts:
             if self._room < 0:
                 raise UngradableError(f"the files to be read come to over {_MOST_BYTES >> 20} MiB")
-            document = self._disk.read(self._paths.get(name, self._work / name), keep=False)
+            document = self._disk.read(self.path(name), keep=False)
             if document.unread:
                 raise UngradableError(f"`{name}` {document.unread.reason}")
             self._room -= len(document.data)

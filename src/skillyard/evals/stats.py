@@ -38,8 +38,13 @@ def proportion(hits: int, total: int) -> Estimate | None:
 
 def pooled(groups: Groups) -> Estimate | None:
     """The mean rate of the queries that have runs. None if none has."""
-    rates = [hits / total for hits, total in groups if total]
-    return _estimate(rates, 0, 1) if rates else None
+    return mean_score([[hits / total] for hits, total in groups if total])
+
+
+def mean_score(cases: Sequence[Sequence[float]]) -> Estimate | None:
+    """The mean over cases of their runs' scores, from 0 to 1. None if no case has one."""
+    means = [fmean(scores) for scores in cases if scores]
+    return _estimate(means, 0, 1) if means else None
 
 
 def precision(positives: Groups, negatives: Groups) -> Estimate | None:

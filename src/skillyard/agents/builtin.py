@@ -1,0 +1,65 @@
+"""Our own runtime as an agent."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from skillyard.agents.protocol import Task
+from skillyard.agents.staging import check_work
+from skillyard.runtime.conversation import RunOptions
+from skillyard.runtime.library import load_library
+from skillyard.runtime.messages import Prompt, Reply, Request
+from skillyard.runtime.models import Models
+from skillyard.runtime.permissions import Policy
+from skillyard.runtime.person import Person
+from skillyard.runtime.providers.replay import Replay
+from skillyard.runtime.rules import parse_rules
+from skillyard.runtime.sandbox import SandboxOptions
+from skillyard.runtime.session import Session
+from skillyard.runtime.transcript import Transcript
+
+
+class BuiltInAgent:
+    """A task's skills are read once, so they must not change while this lives."""
+
+    def __init__(self, model: str, env: Mapping[str, str], sandbox: SandboxOptions, tools: Sequence[str] = ()) -> None:
+        self.name, self._env, self._sandbox, self._tools = model, env, sandbox, parse_rules(tools)
+        self._models = Models(model, env)
+        self._library = lru_cache(maxsize=16)(load_library)
+
+    async def run(self, task: Task) -> Transcript:
+        check_work(task.work)
+        library = self._library(task.skills, task.plugins)
+        options = RunOptions(
+            work=task.work,
+            transcript=task.transcript,
+            env=self._env,
+            limits=task.limits,
+            policy=Policy(allow=parse_rules(task.allow, granting=True)),
+            sandbox=self._sandbox,
+            tools=self._tools,
+            stop_at=task.stop_at,
+        )
+        trusted = [origin for origin in library.origins if origin.name not in task.distrusted]
+        session = Session(library, trusted, self._models, options, Person())
+        async with session.opened():
+            await session.turn(task.prompt)
+        return session.run.recorder.transcript
+
+    async def answer(self, prompt: str) -> Reply:
+        """One reply, with no tools and no skills."""
+        model = self._models.main.at({}) if isinstance(self._models.main, Replay) else self._models.main
+        request = Request(system="", messages=[Prompt(text=prompt)], max_tokens=RunOptions.max_output_tokens)
+        return await model.respond(request, _Unheard())
+
+    async def close(self) -> None:
+        await self._models.close()
+
+
+class _Unheard:
+    def text(self, piece: str) -> None:
+        """Only the whole reply matters."""
+
+    def notice(self, text: str) -> None:
+        """A retry that fails in the end raises."""

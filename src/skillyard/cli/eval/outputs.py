@@ -1,0 +1,87 @@
+"""`skillyard eval outputs`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillyard.agents.staging import check_names
+from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
+from skillyard.cli.evaluating import (
+    Terms,
+    begin,
+    new_eval,
+    or_default,
+    require_agents,
+    terms_options,
+)
+from skillyard.cli.running import GIVEN
+from skillyard.evals import viewer
+from skillyard.evals.assertions import Judged
+from skillyard.evals.cases import read_cases
+from skillyard.evals.execution import Pace
+from skillyard.evals.outputs import runs_of
+from skillyard.evals.plans import OutputPlan
+from skillyard.evals.subject import at_revision, find_arena, staged
+from skillyard.evals.trials import is_client
+from skillyard.load.disk import normalized
+from skillyard.model.errors import SkillyardError
+from skillyard.report.terminal import counted
+
+_FREE = ("Skill", "Read", "Glob", "Grep")
+
+
+@click.command()
+@skill_options
+@click.option("--cases", "file", type=GIVEN, help="An evals.json, or a folder of cases. By default, evals/.")
+@click.option("--runs", type=RUNS, help="For each case and arm. By default, the case's own or 3.")
+@click.option("--against", metavar="GIT-REF", help="Compare with this version, not with no skill.")
+@click.option("--without-only", is_flag=True, help="Run only without the skill, which need not exist yet.")
+@click.option("--judge", metavar="AGENT", help="The model or client that grades. By default, the first under test.")
+@terms_options(turns=30, seconds=600)
+@click.option("--min-pass-rate", type=SHARE, help="Fail below this.")
+@click.option("--min-gain", type=click.FloatRange(-1, 1), help="Fail below this; 0.1 is 10 points.")
+@click.option("--require-evidence", is_flag=True, help="Fail unless the gain's whole interval is above zero.")
+def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: int | None, **given: Any) -> None:
+    """Whether the cases in evals/ go better with SKILL than without it."""
+    one_arm, agents = given["without_only"], or_default(agents)
+    if one_arm and (given["against"] or given["min_gain"] is not None or given["require_evidence"]):
+        raise click.UsageError("--without-only has one arm, so there is no gain to measure")
+    source = find_arena(skill, given["rivals"], alone=given["alone"], unwritten=one_arm)
+    assert source.folder
+    cases, notes = read_cases(source.folder, given["file"], source.plugin)
+    check_names(Path(place) for case in cases for _, place in case.files)
+    if wanted := sorted({rule for case in cases for rule in case.allowed_tools} - {*terms.conditions.allow, *_FREE}):
+        notes.append(f"the cases ask for {', '.join(wanted)}, which only --allow grants")
+    is_judged = any(isinstance(each, Judged) for case in cases for each in case.assertions)
+    judge = (given["judge"] or next((each for each in agents if not each.startswith("replay:")), "")) * is_judged
+    if is_locked := not one_arm and source.entry().locked:
+        notes.append(f"the skill is locked, so each of its prompts begins with /{source.name}")
+        if others := [each for each in agents if is_client(each) and not each.startswith("claude-code")]:
+            raise SkillyardError(f"`{source.name}` is locked, and {others[0]} has no /{source.name} to start it with")
+    count = sum(runs_of(case, runs or 0) for case in cases) * len(agents) * (2 - one_arm)
+    announce(counted(count, "run") + f", each judged by {judge}" * bool(judge), notes, given)
+    require_agents([*agents, *filter(None, [judge])], pace)
+    hidden = [*left_out(source, given), *(normalized(each) for each in [given["file"]] if each)]
+    with new_eval() as folder:
+        versions = {viewer.WITH_SKILL: source} if not one_arm else {}
+        if given["against"]:
+            versions[viewer.OLD_SKILL] = at_revision(source, given["against"], folder / "stage/checkout")
+        arms = {
+            arm: staged(each, folder / "stage" / arm, [*hidden, *left_out(each, given)])
+            for arm, each in versions.items()
+        }
+        if not given["against"]:
+            arms[viewer.WITHOUT_SKILL] = staged(source, folder / "stage/baseline", [*hidden, source.folder])
+        plan = OutputPlan(
+            **common(folder, source, agents, runs or 0, notes),
+            conditions=terms.settled(list(versions.values()) or [source], agents),
+            arms=arms,
+            cases=tuple(cases),
+            judge=judge,
+            is_locked=is_locked,
+            **{name: given[name] for name in ("min_pass_rate", "min_gain", "require_evidence")},
+        )
+    finish(begin(plan, pace), given["output_format"])

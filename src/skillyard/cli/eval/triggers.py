@@ -1,0 +1,118 @@
+"""`skillyard eval triggers` and `skillyard eval tune`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
+from skillyard.cli.evaluating import (
+    Terms,
+    begin,
+    names_only,
+    new_eval,
+    or_default,
+    require_agents,
+    terms_options,
+)
+from skillyard.cli.running import GIVEN, Command
+from skillyard.evals.diagnosis import NAMES_ONLY
+from skillyard.evals.execution import Pace
+from skillyard.evals.plans import CONTROL_TRIES, TriggerPlan, TunePlan
+from skillyard.evals.queries import Query, advice, find_queries, read_queries, split
+from skillyard.evals.subject import Arena, find_arena, staged
+from skillyard.evals.tune import with_description
+from skillyard.load.disk import normalized
+from skillyard.model.errors import SkillyardError
+from skillyard.report.terminal import counted
+
+
+def _query_options(function: Command) -> Command:
+    for decorate in (
+        terms_options(turns=4, seconds=120),
+        click.option(
+            "--threshold",
+            type=click.FloatRange(0, 1, min_open=True),
+            default=0.5,
+            show_default=True,
+            help="The rate that counts as firing.",
+        ),
+        click.option("--runs", type=RUNS, default=3, show_default=True, help="For each query."),
+        click.option("--queries", "file", type=GIVEN, help="JSON, YAML or CSV. By default, evals/eval_queries.json."),
+    ):
+        function = decorate(function)
+    return function
+
+
+@click.command()
+@skill_options
+@_query_options
+@click.option("--min-recall", type=SHARE, help="Fail below this, in place of on any wrong query.")
+@click.option("--min-precision", type=SHARE, help="Fail below this, in place of on any wrong query.")
+def triggers(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: int, **given: Any) -> None:
+    """Whether SKILL fires on the requests that need it, and on no others, among the skills beside it."""
+    source, agents = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
+    queries, notes, hidden = _queries(source, given["file"])
+    notes += [f"{agent} {NAMES_ONLY}" for agent in names_only(source, agents)]
+    count = len(queries) * runs * len(agents)
+    announce(f"{counted(count, 'run')}, and up to {CONTROL_TRIES * len(agents)} for the control", notes, given)
+    require_agents(agents, pace)
+    with new_eval() as folder:
+        plan = TriggerPlan(
+            **common(folder, source, agents, runs, notes),
+            conditions=terms.settled([source], agents),
+            arena=staged(source, folder / "stage/skill", [*hidden, *left_out(source, given)]),
+            queries=tuple(queries),
+            **{name: given[name] for name in ("threshold", "min_recall", "min_precision")},
+        )
+    finish(begin(plan, pace), given["output_format"])
+
+
+@click.command()
+@skill_options
+@_query_options
+@click.option("--rounds", type=click.IntRange(1, 5), default=5, show_default=True, help="The most proposals.")
+@click.option("--seed", type=int, default=0, show_default=True, help="For the split into training and validation.")
+@click.option("--proposer", metavar="AGENT", help="The model or client that writes. By default, the one under test.")
+@click.option("--write", is_flag=True, help="Put the best description into SKILL.md.")
+def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: int, **given: Any) -> None:
+    """Improve the description of SKILL, and show the diff."""
+    source, (agent, *more) = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
+    if more:
+        raise click.UsageError("tune takes one model or agent")
+    if names_only(source, [agent]):
+        raise SkillyardError(f"{agent} {NAMES_ONLY}; try other names with `eval triggers`")
+    queries, notes, hidden = _queries(source, given["file"])
+    train, validation = split(queries, given["seed"])
+    if not all(len({each.should_trigger for each in part}) == 2 for part in (train, validation)):
+        raise SkillyardError("tuning needs at least 2 queries of each kind, and about 10 to mean much")
+    with_description(source.entry().document, "")  # refuses a skill that has none
+    most = len(queries) * runs * (given["rounds"] + 1) + CONTROL_TRIES
+    announce(f"Up to {counted(most, 'run')} and {counted(given['rounds'], 'proposal')}", notes, given)
+    require_agents([agent, proposer := given["proposer"] or agent], pace)
+    with new_eval() as folder:
+        plan = TunePlan(
+            **common(folder, source, (agent,), runs, notes),
+            conditions=terms.settled([source], [agent]),
+            arena=staged(source, folder / "stage/round-0", [*hidden, *left_out(source, given)]),
+            train=tuple(train),
+            validation=tuple(validation),
+            proposer=proposer,
+            **{name: given[name] for name in ("threshold", "rounds", "write")},
+        )
+    finish(begin(plan, pace), given["output_format"])
+
+
+def _queries(source: Arena, given: Path | None) -> tuple[Sequence[Query], list[str], list[Path]]:
+    """The queries, the notes on them, and the file, which no run may see."""
+    assert source.folder
+    if (entry := source.entry()).locked:
+        raise SkillyardError(f"`{source.name}` is locked, so no model can trigger it")
+    if not (file := given or find_queries(source.folder)):
+        raise SkillyardError(f"`{source.name}` has no evals/eval_queries.json; pass --queries, or try `eval init`")
+    found = read_queries(file)
+    notes = ["the queries are model-written"] * found.model_written
+    return found.queries, notes + advice(found.queries, source.name, entry.description), [normalized(file)]

@@ -1,0 +1,110 @@
+"""`skillyard why`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillyard.agents.imported import read_any_transcript
+from skillyard.cli.console import say
+from skillyard.cli.evaluating import Terms, agent_options, begin, new_eval, or_default, require_agents, terms_options
+from skillyard.cli.options import client_model_option, format_option, targets_option
+from skillyard.cli.running import FOLDER, GIVEN, default_model
+from skillyard.clients.preview import Preview, PreviewOptions
+from skillyard.evals.diagnosis import Diagnosis, diagnose
+from skillyard.evals.execution import Pace
+from skillyard.evals.file_use import file_use
+from skillyard.evals.plans import VERSION, TriggerPlan
+from skillyard.evals.queries import Query
+from skillyard.evals.results import EvalResult
+from skillyard.evals.subject import find_arena, staged, with_rivals
+from skillyard.evals.trials import is_client
+from skillyard.load.disk import normalized
+from skillyard.load.survey import given_folder
+from skillyard.model.errors import NothingFoundError
+from skillyard.model.listing import Listing
+from skillyard.model.tree import SKILL_FILE
+from skillyard.report import why as report
+
+
+@click.command("why")
+@click.argument("name")
+@click.argument("request", required=False)
+@click.option("--in", "project", type=FOLDER, help="Where the client is started. By default, the present folder.")
+@targets_option
+@click.option("--home", type=click.Path(file_okay=False, path_type=Path), help="Read this home folder, not yours.")
+@client_model_option
+@click.option("--plugin", "plugins", multiple=True, type=FOLDER, help="Count this plugin as installed too.")
+@click.option("--transcript", type=GIVEN, help="Show what this run did with the skill's files.")
+@agent_options
+@click.option("--runs", type=click.IntRange(1, 100), default=3, show_default=True, help="Tries of REQUEST.")
+@terms_options(turns=4, seconds=120)
+@format_option("json")
+def command(name: str, request: str | None, agents: tuple[str, ...], transcript: Path | None, **given: Any) -> None:
+    """Say why the skill NAME did not fire, for each client. NAME may be its folder.
+
+    With REQUEST and a model or an agent, try the request too.
+    """
+    if (transcript and (request or agents)) or (agents and not request):
+        raise click.UsageError("--model and --agent need a REQUEST, and --transcript takes none of these")
+    folder = given_folder(name) if "/" in name[1:] or name == "." or Path(name, SKILL_FILE).exists() else None
+    name, as_json = folder.name if folder else name, given["output_format"] == "json"
+    project = normalized(given["project"] or (folder if folder and not folder.is_relative_to(Path.cwd()) else "."))
+    targets = given["targets"] or [each.partition(":")[0] for each in agents if is_client(each)]
+    home = given["home"] or Path.home()
+    options = PreviewOptions(targets=targets, home=home, env=os.environ, model=given["model"], plugins=given["plugins"])
+    try:
+        listings = Preview(project, options).listings()
+    except NothingFoundError:
+        if not transcript:
+            raise
+        listings = []
+    diagnoses = [diagnose(name, listing, folder or project) for listing in listings]
+    folder = folder or next(
+        (each.path.parent for each in diagnoses if each.path and each.path.name == SKILL_FILE), None
+    )
+    if transcript:
+        use = file_use(name, read_any_transcript(transcript), folder)
+        click.echo(report.file_use_json(name, use) if as_json else report.file_use_text(name, use))
+        sys.exit(not use.activated or bool(use.sought))
+    tried = None
+    if request and not (agents or default_model()):
+        say("note: the request is not tried; that needs --model or --agent")
+    elif request and folder and (rivals := _rivals(diagnoses, listings)) is not None:
+        tried = _try(request, folder, rivals, or_default(agents), given["terms"], given["runs"])
+    elif request:
+        say("note: the request is not tried, since no client lists the skill")
+    click.echo(report.diagnoses_json(name, diagnoses, tried) if as_json else report.diagnoses_text(diagnoses, tried))
+    sys.exit(max(tried.status if tried else 0, any(each.is_fault for each in diagnoses)))
+
+
+def _rivals(diagnoses: Sequence[Diagnosis], listings: Sequence[Listing]) -> list[Path] | None:
+    """All that the first client to list the skill lists."""
+    for diagnosis, listing in zip(diagnoses, listings, strict=True):
+        if any(each.path == diagnosis.path for each in listing.listed):
+            return [each.path.parent for each in listing.listed if each.path.name == SKILL_FILE]
+    return None
+
+
+def _try(
+    request: str, folder: Path, rivals: list[Path], agents: tuple[str, ...], terms: Terms, runs: int
+) -> EvalResult:
+    source, pace = with_rivals(find_arena(folder, alone=True), rivals), Pace()
+    require_agents(agents, pace)
+    with new_eval() as record:
+        plan = TriggerPlan(
+            version=VERSION,
+            folder=record,
+            source=source,
+            agents=agents,
+            runs=runs,
+            conditions=terms.settled([source], agents),
+            arena=staged(source, record / "stage/skill"),
+            queries=(Query(request, should_trigger=True),),
+        )
+    return begin(plan, pace)

@@ -1,0 +1,37 @@
+"""`skillyard worker`."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+
+import click
+
+from skillyard.cli.console import Console, say
+from skillyard.cli.evaluating import DATABASE, database_option
+from skillyard.evals.trials import Lab
+from skillyard.model.extras import agent_extra
+
+
+@click.command("worker")
+@database_option
+@click.option("--jobs", type=click.IntRange(1, 1000), default=4, show_default=True, help="Runs at a time.")
+def command(database: str | None, jobs: int) -> None:
+    """Do the runs that evals send through Postgres, until Ctrl-C.
+
+    The project must have the same path here as where the eval began. Runs use this machine's keys and clients, so
+    whoever can write to the database can act as you.
+    """
+    if not database:
+        raise click.UsageError(f"name the database with --database or {DATABASE}")
+    with agent_extra():
+        from skillyard.jobs.worker import work
+
+    async def serve() -> None:
+        lab = Lab(os.environ)
+        try:
+            await work(database, lab.handlers, jobs, say)
+        finally:
+            await lab.close()
+
+    asyncio.run(Console(streams=False).interruptibly(serve()))

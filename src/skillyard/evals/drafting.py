@@ -1,0 +1,48 @@
+"""A first set of trigger queries, written by a model."""
+
+from __future__ import annotations
+
+import msgspec
+
+from skillyard.evals.queries import Query
+from skillyard.evals.subject import Arena
+from skillyard.evals.trials import Lab, Question
+from skillyard.model.errors import SkillyardError
+
+_PROMPT = """\
+Write 20 requests that people might really type to an agent, to test when it loads this skill.
+
+<skill name="{name}">
+{description}
+
+{body}
+</skill>
+
+Other skills beside it:
+{rivals}
+
+Ten should load it: vary their length, tone and words, and let most of them avoid the description's own.
+Ten should not, and are near misses: they share its subject or its vocabulary, and need something else.
+Write them in the description's language, with concrete details, and never name the skill.
+
+Reply with a JSON array alone, as in [{{"query": "...", "should_trigger": true}}]."""
+
+
+async def draft_queries(arena: Arena, lab: Lab, agent: str) -> list[Query]:
+    entry = arena.entry()
+    others = (each for each in arena.library().entries(entry.kind) if each.name != entry.name)
+    rivals = "\n".join([f"- {each.name}: {each.description[:300]}" for each in others][:40]) or "(none)"
+    prompt = _PROMPT.format(name=entry.name, description=entry.description, body=entry.body[:4000], rivals=rivals)
+    complaint = ""
+    for _ in range(2):
+        text = (await lab.ask(Question(agent, prompt + complaint))).text.rpartition("</think>")[2]
+        try:
+            found = msgspec.json.decode(text[text.find("[") : text.rfind("]") + 1], type=list[Query])
+        except (msgspec.DecodeError, RecursionError) as error:
+            complaint = f"\n\nAn earlier reply was not such an array: {error}."
+            continue
+        distinct = list({" ".join(each.query.split()): each for each in found if each.query.strip()}.values())
+        if len({each.should_trigger for each in distinct}) == 2:
+            return distinct
+        complaint = "\n\nAn earlier reply did not have both kinds."
+    raise SkillyardError(f"{agent} did not write usable queries in two tries. {complaint.strip()}")

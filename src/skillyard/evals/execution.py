@@ -1,0 +1,61 @@
+"""Carries out a stored plan, or what is left of it."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from skillyard.evals.batch import Batch, Progress
+from skillyard.evals.outputs import evaluate_outputs
+from skillyard.evals.plans import VERSION, OutputPlan, Plan, TriggerPlan, store
+from skillyard.evals.results import EvalResult
+from skillyard.evals.trials import Lab
+from skillyard.evals.triggers import evaluate_triggers
+from skillyard.evals.tune import tune
+from skillyard.model.diagnostic import Change
+from skillyard.model.extras import agent_extra
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    """What may differ when an eval is resumed."""
+
+    jobs: int = 4
+    per_minute: float | None = None
+    max_tokens: int | None = None
+    database: str | None = field(default=None, repr=False)
+
+
+async def execute(
+    plan: Plan, pace: Pace, env: Mapping[str, str], progress: Progress, say: Callable[[str], None]
+) -> tuple[EvalResult, Change | None]:
+    """The result, and the change that tuning proposes."""
+    with agent_extra():
+        from skillyard.jobs.runner import JobOptions, open_jobs  # DBOS takes half a second to import
+
+    kind = str(plan.__struct_config__.tag)
+    result = EvalResult(schema=VERSION, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
+    options = JobOptions(database=pace.database, concurrency=pace.jobs, per_minute=pace.per_minute)
+    lab, change = Lab(env), None
+    try:
+        async with open_jobs(plan.folder, plan.folder.name, lab.handlers, options, say) as jobs:
+            batch = Batch(jobs, await jobs.finished(), pace.max_tokens, progress)
+            if isinstance(plan, TriggerPlan):
+                await evaluate_triggers(plan, batch, result)
+            elif isinstance(plan, OutputPlan):
+                await evaluate_outputs(plan, batch, result)
+            else:
+                change = await tune(plan, batch, result)
+    finally:
+        await lab.close()
+    result.runs, result.tokens, result.complete = batch.runs, batch.tokens, not batch.is_cut_short
+    if batch.is_cut_short:
+        result.failures, result.problems = [], [f"stopped at {batch.tokens:,} tokens (--max-tokens), with runs left"]
+    return result, change
+
+
+def conclude(plan: Plan, result: EvalResult) -> None:
+    store(plan.folder / "result.json", result)
+    if result.complete:
+        shutil.rmtree(plan.folder / "stage", ignore_errors=True)

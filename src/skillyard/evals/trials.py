@@ -1,0 +1,245 @@
+"""One run and what was seen of it. This is all that a worker does."""
+
+from __future__ import annotations
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skillyard.agents.builtin import BuiltInAgent
+from skillyard.agents.installed import CLIENT_AGENTS, connect_client
+from skillyard.agents.protocol import Agent, Task
+from skillyard.evals.assertions import Script, UngradableError
+from skillyard.evals.cases import Case
+from skillyard.evals.graders import Grade, grade
+from skillyard.evals.plans import Conditions, from_json, to_json
+from skillyard.evals.produced import Produced
+from skillyard.evals.subject import Arena
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.limits import Limits
+from skillyard.runtime.messages import Json
+from skillyard.runtime.sandbox import Sandbox, find_sandbox
+from skillyard.runtime.transcript import Activated, Outcome, Transcript
+from skillyard.runtime.workspace import Workspace
+
+_DECIDED_TRIGGER = (Outcome.FINISHED, Outcome.TURNS, Outcome.REFUSED, Outcome.CUT, Outcome.HELD)
+_DELIVERED_NOTHING = (Outcome.REFUSED, Outcome.HELD, Outcome.BLOCKED)
+_SCRIPT_SECONDS = 120
+_ANSWER_SECONDS = 600
+
+
+class Grading(Struct, frozen=True, kw_only=True):
+    case: Case
+    judge: str
+    outputs: Path
+    skill: Path
+    """The skill or plugin that holds the case's scripts."""
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    agent: str
+    arena: Arena
+    names: tuple[str, ...]
+    """All that the run may be told of."""
+    conditions: Conditions
+    prompt: str
+    transcript: Path
+    grading: Grading | None = None
+    """Without it, the run ends when the skill is activated."""
+
+
+class Observation(Struct, frozen=True, kw_only=True):
+    outcome: Outcome
+    unscored: str = ""
+    """Why it tells nothing of the skill."""
+    activated: tuple[str, ...] = ()
+    listed: tuple[str, ...] | None = None
+    caveats: tuple[str, ...] = ()
+    grades: tuple[Grade, ...] = ()
+    answer: str = ""
+    tokens: int = 0
+    judge_tokens: int = 0
+    seconds: float = 0.0
+    tool_calls: int = 0
+    tool_errors: int = 0
+
+
+class Question(Struct, frozen=True):
+    agent: str
+    prompt: str
+
+
+class Answer(Struct, frozen=True):
+    text: str
+    tokens: int
+
+
+def is_client(agent: str) -> bool:
+    return agent.partition(":")[0] in CLIENT_AGENTS
+
+
+class Lab:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._env = env
+        self._agents: dict[object, Agent] = {}
+
+    @property
+    def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
+        async def trial(payload: Json) -> Json:
+            return dict(to_json(await self.run(from_json(payload, Trial))))
+
+        async def question(payload: Json) -> Json:
+            return dict(to_json(await self.ask(from_json(payload, Question))))
+
+        return {"trial": trial, "question": question}
+
+    def agent(self, name: str, conditions: Conditions) -> Agent:
+        key = name, conditions.sandbox, conditions.tools
+        if key not in self._agents:
+            self._agents[key] = (
+                connect_client(name, self._env)
+                if is_client(name)
+                else BuiltInAgent(name, self._env, conditions.sandbox, conditions.tools)
+            )
+        return self._agents[key]
+
+    async def close(self) -> None:
+        for agent in self._agents.values():
+            await agent.close()
+
+    async def ask(self, question: Question) -> Answer:
+        agent = self.agent(question.agent, Conditions())
+        if isinstance(agent, BuiltInAgent):
+            reply = await agent.answer(question.prompt)
+            return Answer(reply.text, reply.usage.total)
+        with tempfile.TemporaryDirectory(prefix="skillyard-") as scratch:
+            (work := Path(scratch, "work")).mkdir()
+            limits = Limits(turns=3, seconds=_ANSWER_SECONDS)
+            task = Task(prompt=question.prompt, work=work, transcript=Path(scratch, "run.jsonl"), limits=limits)
+            end = (await agent.run(task)).end
+        if end.outcome is not Outcome.FINISHED:
+            raise SkillyardError(f"{question.agent} gave no answer ({end.outcome}) {end.detail}".strip())
+        return Answer(end.answer, end.usage.total)
+
+    async def run(self, trial: Trial) -> Observation:
+        conditions, grading = trial.conditions, trial.grading
+        if _may_run_commands(trial):
+            find_sandbox(conditions.sandbox, self._env)
+        trial.transcript.unlink(missing_ok=True)  # that of an attempt which a crash cut short
+        # Outside the project, whose settings and evals a client would otherwise find above it.
+        with tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True) as scratch:
+            (work := Path(scratch).resolve() / "work").mkdir()
+            _copy_all([(Path(source), work / place) for source, place in grading.case.files] if grading else [])
+            task = Task(
+                prompt=trial.prompt,
+                work=work,
+                transcript=trial.transcript,
+                skills=trial.arena.skills,
+                plugins=trial.arena.plugins,
+                distrusted=conditions.distrusted,
+                allow=conditions.allow,
+                limits=conditions.limits,
+                stop_at="" if grading else trial.arena.name,
+            )
+            transcript = await self.agent(trial.agent, conditions).run(task)
+            seen = _observe(trial, transcript)
+            return await self._graded(seen, grading, conditions, transcript, work) if grading else seen
+
+    async def _graded(
+        self, seen: Observation, grading: Grading, conditions: Conditions, transcript: Transcript, work: Path
+    ) -> Observation:
+        case, spent = grading.case, list[int]()
+        await asyncio.to_thread(_keep_outputs, work, case, grading.outputs)
+        if seen.unscored:
+            return seen
+        if seen.outcome in _DELIVERED_NOTHING:
+            failed = (Grade(each.text, False, f"nothing was delivered ({seen.outcome})") for each in case.assertions)
+            return replace(seen, grades=tuple(failed))
+        sandbox = Sandbox(Workspace(work, [grading.skill], []), conditions.sandbox, self._env)
+
+        async def run_script(argv: Sequence[str], stdin: str) -> tuple[int | None, str]:
+            # Through `env`, so that a missing program has the status that a shell would give it.
+            done = await sandbox.run(["env", *argv], _SCRIPT_SECONDS, stdin=stdin)
+            return done.status, done.out
+
+        async def ask(prompt: str) -> str:
+            answer = await self.ask(Question(grading.judge, prompt))
+            spent.append(answer.tokens)
+            return answer.text
+
+        grades = await grade(case, transcript, work, run_script=run_script, ask=ask if grading.judge else None)
+        return replace(seen, grades=tuple(grades), judge_tokens=sum(spent))
+
+
+def _may_run_commands(trial: Trial) -> bool:
+    """A missing sandbox must stop the eval, or it would pass for the skill's own failure."""
+    if trial.grading and any(isinstance(each, Script) for each in trial.grading.case.assertions):
+        return True
+    tools = trial.conditions.tools
+    has_bash = not is_client(trial.agent) and (not tools or "Bash" in tools)
+    return has_bash and bool(trial.grading or trial.conditions.allow)
+
+
+def _observe(trial: Trial, transcript: Transcript) -> Observation:
+    end = transcript.end
+    return Observation(
+        outcome=end.outcome,
+        unscored=_why_unscored(trial, transcript),
+        activated=tuple(transcript.activated),
+        listed=transcript.start.listed,
+        caveats=transcript.start.caveats,
+        answer=end.answer,
+        tokens=end.usage.total,
+        seconds=end.seconds,
+        tool_calls=transcript.tool_calls,
+        tool_errors=transcript.tool_errors,
+    )
+
+
+def _why_unscored(trial: Trial, transcript: Transcript) -> str:
+    end, name = transcript.end, trial.arena.name
+    if unplanned := _unplanned(trial, transcript):
+        return f"not as planned: {unplanned}"
+    if not trial.grading and name in transcript.activated:
+        return ""
+    if end.outcome not in ((Outcome.FINISHED, *_DELIVERED_NOTHING) if trial.grading else _DECIDED_TRIGGER):
+        return f"{end.outcome}: {end.detail}".removesuffix(": ")
+    denied = [call.name for call, result in transcript.exchanges() if result and result.denied]
+    return f"{denied[0]} was denied; --allow can grant it" if denied else ""
+
+
+def _unplanned(trial: Trial, transcript: Transcript) -> str:
+    listed, name = transcript.start.listed, trial.arena.name
+    if strangers := sorted({*(listed or ())} - {*trial.names}):
+        return f"the run could see `{strangers[0]}`"
+    if trial.arena.folder is None and any(each.name == name for each in transcript.all(Activated)):
+        return f"the run without `{name}` activated it"
+    if listed is not None and name in trial.names and name not in listed:
+        return f"`{name}` was not listed; `skillyard why` tells why"
+    return ""
+
+
+def _keep_outputs(work: Path, case: Case, outputs: Path) -> None:
+    """As plain files, since the viewer would follow a link."""
+    shutil.rmtree(outputs, ignore_errors=True)
+    outputs.mkdir(parents=True, exist_ok=True)
+    produced = Produced(work, case.files)
+    try:
+        _copy_all([(produced.path(name), outputs / name) for name in produced.written()])
+    except UngradableError:  # too many to keep, which the graders report
+        return
+
+
+def _copy_all(pairs: Sequence[tuple[Path, Path]]) -> None:
+    try:
+        for source, target in pairs:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            target.chmod(source.stat().st_mode & 0o755 | 0o600)
+    except OSError as error:
+        raise SkillyardError(f"cannot copy {error.filename}: {error.strerror}") from None

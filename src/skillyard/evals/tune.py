@@ -1,0 +1,161 @@
+"""A better description, proposed from the training queries and chosen on the others."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from skillyard.evals.batch import Batch
+from skillyard.evals.plans import TunePlan
+from skillyard.evals.queries import pasted
+from skillyard.evals.results import EvalResult, QueryResult, Round, TuneResult
+from skillyard.evals.stats import Estimate, pooled
+from skillyard.evals.subject import Arena, staged
+from skillyard.evals.trials import Question
+from skillyard.evals.triggers import Probe, problems_of
+from skillyard.lint.engine import Checker
+from skillyard.lint.settings import CheckOptions
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.yaml_nodes import quoted
+from skillyard.model.diagnostic import Change, Severity
+from skillyard.model.document import Document, Edit
+from skillyard.model.errors import SkillyardError
+from skillyard.model.tree import SKILL_FILE
+
+_PROMPT = """\
+An agent sees only the name and the description of each skill, and from these decides whether to load one. Improve the \
+description of `{name}`, so that it is loaded for the requests that need it and for no others.
+
+Say what the skill does and when to use it, in the description's present language and in under 1,024 characters.
+Name the kinds of request. Copying the requests' own words is refused, since it would not carry over to new ones.
+
+The skill begins:
+<skill>
+{body}
+</skill>
+
+Other skills beside it:
+{rivals}
+
+{history}
+
+Reply with the new description between <description> and </description>."""
+
+
+async def tune(plan: TunePlan, batch: Batch, result: EvalResult) -> Change | None:
+    """The change that the best round would make, if that is not the first."""
+    tuner = _Tuner(plan, batch)
+    if (fault := await tuner.probe(0, plan.arena).control()) != "":
+        result.problems += [f"the positive control failed, so nothing was tuned: {fault}"] * bool(fault)
+        return None
+    problems = await tuner.measure(0, tuner.entry.text("description"), plan.arena)
+    for number in range(1, plan.rounds + 1):
+        if problems or batch.is_cut_short or not tuner.failed:
+            break
+        problems = await tuner.attempt(number)
+    result.problems += problems
+    # `max` keeps the earliest of equals, so a tie leaves the description alone.
+    best = max(tuner.rounds, key=lambda each: each.validation.value if each.validation else -1, default=None)
+    if best is None:
+        return None
+    result.tune = TuneResult(rounds=tuple(tuner.rounds), best=best.number, diff="")
+    if not tuner.failed and not best.number:
+        result.notes.append("Every training query passes, so the proposer has nothing to go on; add harder ones.")
+    return Change(tuner.path, tuner.original.data, tuner.edited(best.description)) if best.number else None
+
+
+class _Tuner:
+    def __init__(self, plan: TunePlan, batch: Batch) -> None:
+        assert plan.source.folder
+        self._plan, self._batch = plan, batch
+        self.entry, self.path = plan.arena.entry(), Path(plan.source.folder, SKILL_FILE).resolve()
+        self.original = self.entry.document
+        self.rounds: list[Round] = []
+        self.failed: list[str] = []
+        """The training queries that the latest description gets wrong."""
+        self._ever_failed: dict[str, None] = {}
+        self._history: list[str] = []
+        """All that the proposer learns. Nothing of validation goes in here."""
+
+    def probe(self, number: int, arena: Arena) -> Probe:
+        return Probe(self._plan, self._batch, self._plan.agents[0], arena, f"round-{number}")
+
+    async def attempt(self, number: int) -> list[str]:
+        if (
+            reply := await self._batch.ask(f"proposal-{number}", Question(self._plan.proposer, self._prompt()))
+        ) is None:
+            return []
+        proposed = re.findall(r"<description>((?:(?!<description>).)*?)</description>", reply, re.DOTALL)
+        description = " ".join(proposed[-1].split()) if proposed else ""
+        if rejected := self._objection(description):
+            self.rounds.append(Round(number=number, description=description, rejected=rejected))
+            self._history.append(f"Refused, because {rejected}: {description}")
+            return []
+        into = self._plan.folder / "stage" / f"round-{number}"
+        return await self.measure(number, description, staged(self._plan.arena, into, (), self.edited(description)))
+
+    async def measure(self, number: int, description: str, arena: Arena) -> list[str]:
+        """Returns the problems that keep the round from counting."""
+        found = await self.probe(number, arena).measure([*self._plan.train, *self._plan.validation])
+        if (problems := problems_of(found)) or self._batch.is_cut_short:
+            return [f"round {number}: {each}: {next(iter(found.unscored))}" for each in problems]
+        train, validation = found.queries[: len(self._plan.train)], found.queries[len(self._plan.train) :]
+        self.rounds.append(
+            Round(number=number, description=description, train=_accuracy(train), validation=_accuracy(validation))
+        )
+        self.failed = [each.query for each in train if not each.passed]
+        self._ever_failed |= dict.fromkeys(self.failed)
+        self._history.append("\n".join([f"Tried: {description}", *map(_told, train)]))
+        return []
+
+    def edited(self, description: str) -> bytes:
+        return with_description(self.original, description).data
+
+    def _prompt(self) -> str:
+        entries = self._plan.arena.library().entries(self.entry.kind)
+        rivals = [f"- {each.name}: {each.description[:300]}" for each in entries if each.name != self.entry.name]
+        return _PROMPT.format(
+            name=self.entry.name,
+            body=self.entry.body[:4000],
+            rivals="\n".join(rivals[:40]) or "(none)",
+            history="\n\n".join(self._history),
+        )
+
+    def _objection(self, description: str) -> str:
+        if not description:
+            return "the reply has no <description>"
+        if any(description == each.description for each in self.rounds):
+            return "it has been tried"
+        if copied := pasted(description, self.rounds[0].description, list(self._ever_failed)):
+            return f"it pastes in words of failed queries ({'; '.join(copied[:5])})"
+        if faults := self._faults(self.edited(description)) - self._faults(self.original.data):
+            return f"it breaks `check` ({', '.join(faults)})"
+        return ""
+
+    def _faults(self, content: bytes) -> Counter[str]:
+        found = Checker([self.path.parent], CheckOptions()).run({self.path: content}).diagnostics
+        return Counter(each.rule for each in found if each.severity is not Severity.HINT)
+
+
+def with_description(document: Document, description: str) -> Document:
+    """Everything else in the file stays, byte for byte."""
+    if (field := read_frontmatter(document).fields.get("description")) is None:
+        raise SkillyardError("the skill has no `description` to tune; write a first one")
+    end = field.key_span.start + len(document.text[field.key_span.start : field.span.end].rstrip())
+    return document.edited([Edit(document.path, field.key_span.start, end, f"description: {quoted(description)}")])
+
+
+def _accuracy(queries: Sequence[QueryResult]) -> Estimate | None:
+    """The share of runs that went the right way."""
+    return pooled(
+        [(each.triggers if each.should_trigger else each.runs - each.triggers, each.runs) for each in queries]
+    )
+
+
+def _told(query: QueryResult) -> str:
+    wish = "should load" if query.should_trigger else "should not load"
+    rival = f", and `{next(iter(query.winners))}` was loaded instead" if query.winners else ""
+    verdict = "right" if query.passed else "WRONG"
+    return f"- {verdict}: {wish}; loaded in {query.triggers} of {query.runs}{rival}: {query.query}"

@@ -1,0 +1,187 @@
+"""The results of evals, for people."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+from skillyard.evals.plans import to_json
+from skillyard.evals.results import (
+    AssertionResult,
+    EvalResult,
+    OutputResult,
+    QueryResult,
+    TriggerResult,
+    TuneResult,
+)
+from skillyard.evals.stats import Estimate
+from skillyard.report.table import table
+from skillyard.report.terminal import counted, one_line, printable
+
+_ARMS = {"with_skill": "with the skill", "without_skill": "without it", "old_skill": "the older version"}
+_MOST_ROWS = 60
+
+
+def render_json(result: EvalResult) -> str:
+    return json.dumps(to_json(result), indent=2, ensure_ascii=False)
+
+
+def render_text(result: EvalResult, columns: int) -> str:
+    sections = [
+        *("\n".join(_triggers(result.skill, each, columns)) for each in result.triggers if each.control_passed),
+        *("\n".join(_outputs(result.skill, each, columns)) for each in result.outputs),
+        *(["\n".join(_tuning(result.tune, columns))] if result.tune else []),
+        *_comparison(result, columns),
+    ]
+    closing = [
+        *(f"note: {each}" for each in result.notes),
+        *(f"failed: {each}" for each in result.failures),
+        *(f"not to be trusted: {each}" for each in result.problems),
+        f"{counted(result.runs, 'run')}, {result.tokens:,} tokens. Intervals are 95%.",
+    ]
+    return "\n\n".join([*map(printable, sections), "\n".join(map(one_line, closing))])
+
+
+def share(estimate: Estimate | None) -> str:
+    return f"{estimate.value:.0%} ({estimate.low * 100:.0f}-{estimate.high:.0%})" if estimate else "unknown"
+
+
+def _points(gain: Estimate | None) -> str:
+    return f"{gain.value * 100:+.0f} points ({gain.low * 100:+.0f} to {gain.high * 100:+.0f})" if gain else "unknown"
+
+
+def _label(agent: str) -> str:
+    return agent + " (a recording, not a model)" * agent.startswith("replay:")
+
+
+def _triggers(skill: str, found: TriggerResult, columns: int) -> Iterator[str]:
+    rivals = "" if found.listed is None else f", among {counted(len(found.listed) - 1, 'rival')}"
+    yield one_line(f"{skill} on {_label(found.agent)}{rivals}. The positive control passed.")
+    # In a long list only what needs a look is shown.
+    shown = [each for each in found.queries if len(found.queries) <= _MOST_ROWS or not each.passed]
+    if shown:
+        yield table(["", "Query", "Should", "Fired", "Rate", "Otherwise"], map(_query_row, shown), columns)
+    if hidden := len(found.queries) - len(shown):
+        yield f"{hidden:,} more passed."
+    yield (
+        f"Recall {share(found.recall)}, precision {share(found.precision)}, "
+        f"false triggers {share(found.false_trigger_rate)}."
+    )
+    yield from _remarks(found)
+
+
+def _query_row(query: QueryResult) -> list[str]:
+    mark = {True: "ok", False: "FAIL", None: "?"}[query.passed]
+    text = " ".join(query.query.split())
+    wish = "fire" if query.should_trigger else "not"
+    return [
+        mark,
+        text[:120] + "…" * (len(text) > 120),
+        wish,
+        f"{query.triggers}/{query.runs}",
+        share(query.rate),
+        otherwise(query),
+    ]
+
+
+def otherwise(query: QueryResult) -> str:
+    """What became of the runs in which the skill did not fire."""
+    alone = query.runs - query.triggers - sum(query.winners.values())
+    counts = {
+        **{f"{name} won": count for name, count in query.winners.items()},
+        "no skill": alone,
+        "unscored": query.unscored,
+    }
+    return ", ".join(f"{name} {count}" for name, count in counts.items() if count)
+
+
+def _remarks(found: TriggerResult | OutputResult) -> Iterator[str]:
+    reasons = list(found.unscored.items())
+    yield from (one_line(f"Unscored, {counted(count, 'run')}: {reason}") for reason, count in reasons[:5])
+    if reasons[5:]:
+        yield f"Unscored for other reasons: {counted(sum(count for _, count in reasons[5:]), 'run')}."
+    yield from (one_line(f"Caveat: {each}") for each in found.caveats)
+
+
+def _outputs(skill: str, found: OutputResult, columns: int) -> Iterator[str]:
+    yield one_line(f"{skill} on {_label(found.agent)}")
+    rows = [
+        [
+            _ARMS[arm.name],
+            share(arm.pass_rate),
+            *(str(arm.runs), str(arm.activated), f"{arm.tokens:,.0f}", f"{arm.seconds:.1f}"),
+            *(f"{arm.tool_calls:.1f}", f"{arm.tool_errors:.1f}"),
+        ]
+        for arm in found.arms
+    ]
+    heads = ["", "Pass rate", "Runs", "Activated", "Tokens", "Seconds", "Tool calls", "Tool errors"]
+    yield table(heads, rows, columns, figures=6)
+    if len(found.arms) == 2:
+        yield f"Gain: {_points(found.gain)}, paired over {counted(found.cases, 'case')}: {_reading(found.gain)}."
+        if (first := found.arms[0]).activated < first.runs:
+            yield f"The skill stayed out of {first.runs - first.activated} of its own runs; try `eval triggers`."
+    arms = [arm.name for arm in found.arms]
+    assertions = [_assertion_row(each, arms) for each in found.assertions]
+    yield ""
+    yield table(["Case", "Assertion", *map(_ARMS.__getitem__, arms), ""], assertions, columns)
+    yield from _remarks(found)
+
+
+def _reading(gain: Estimate | None) -> str:
+    if gain and (gain.low > 0 or gain.high < 0):
+        return "the skill helps" if gain.low > 0 else "the skill does harm"
+    return "no evidence of a gain"
+
+
+def _assertion_row(found: AssertionResult, arms: Sequence[str]) -> list[str]:
+    passed, graded = sum(found.passed.values()), sum(found.graded.values())
+    remark = found.evidence.get(arms[0], "")[:150]
+    if not found.counted:
+        remark = "about activation, so not counted"
+    elif len(arms) == 2 and all(found.graded.values()) and passed in (0, graded):
+        remark = "passes in both arms, so it shows nothing" if passed else f"fails in both arms: {remark}"
+    return [found.case, found.text[:200], *(f"{found.passed[arm]}/{found.graded[arm]}" for arm in arms), remark]
+
+
+def _comparison(result: EvalResult, columns: int) -> Iterator[str]:
+    if len(result.triggers) > 1:
+        rows = [
+            [
+                each.agent,
+                *map(share, (each.recall, each.precision, each.false_trigger_rate)),
+                str(sum(each.unscored.values())),
+            ]
+            for each in result.triggers
+        ]
+        yield table(["", "Recall", "Precision", "False triggers", "Unscored"], rows, columns, figures=4)
+    if len(result.outputs) > 1:
+        arms = [_ARMS[arm.name] for arm in result.outputs[0].arms]
+        rows = [
+            [
+                each.agent,
+                *(share(arm.pass_rate) for arm in each.arms),
+                _points(each.gain),
+                " / ".join(f"{arm.tokens:,.0f}" for arm in each.arms),
+                " / ".join(f"{arm.seconds:.1f}" for arm in each.arms),
+            ]
+            for each in result.outputs
+        ]
+        yield table(["", *arms, "Gain", "Tokens", "Seconds"], rows, columns, figures=len(arms) + 3)
+
+
+def _tuning(found: TuneResult, columns: int) -> Iterator[str]:
+    rows = [
+        [
+            f"{each.number}{' best' * (each.number == found.best)}",
+            f"rejected: {each.rejected}" if each.rejected else each.description[:200],
+            *("" if each.rejected else share(score) for score in (each.train, each.validation)),
+        ]
+        for each in found.rounds
+    ]
+    yield table(["Round", "Description", "Training", "Validation"], rows, columns, figures=2)
+    if not found.best:
+        yield "No description did better on the validation queries, so it stays as it is."
+        return
+    yield "The best was chosen on the validation queries, so its score is optimistic. Confirm it on new ones.\n"
+    yield found.diff.rstrip("\n")
+    yield "\nWritten." if found.written else "\nNot written; --write does that."

@@ -1,0 +1,70 @@
+"""`skillyard why`."""
+
+import pytest
+
+from tests.conftest import skill
+from tests.evaluating import chooser, system_of
+from tests.running import bash, call, calls
+
+AT = ".claude/skills/tidy/SKILL.md"
+CROWD = {f".claude/skills/a{n}/SKILL.md": skill(f"a{n}", "Does a thing. " * 70) for n in range(40)}
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict", "says"),
+    [
+        ({AT: skill()}, "listed", "Tidies tables"),
+        ({".claude/skills/tody/SKILL.md": skill("tody")}, "not-found", "did you mean `tody`"),
+        ({".claude/skills/tidy/skill.md": skill(), ".claude/skills/a/SKILL.md": skill("a")}, "not-found", "SKILL.md"),
+        ({".agents/skills/tidy/SKILL.md": skill()}, "not-found", ".agents"),
+        ({AT: skill(description=">\n  Tidies.", extra="argument-hint: [a] [b]\n")}, "not-parsed", "Tidy it."),
+        ({AT: skill(), f"../home/{AT}": skill(description="Mine.")}, "shadowed", "home"),
+        ({AT: skill(extra="disable-model-invocation: true\n")}, "hidden", "disable-model-invocation"),
+        ({AT: skill(description="Does a thing. " * 70), **CROWD}, "description-dropped", "30,000"),
+        ({AT: skill(description="Fixes issue #12 quickly.")}, "description-cut", "#12 quickly."),
+    ],
+)
+def test_one_answer_for_a_client(files, verdict, says, fast_cli, write):
+    write(files)
+    done = fast_cli("why", "tidy", "--for", "claude-code", "--format", "json")
+    (found,) = done.json["clients"]
+    assert (found["verdict"], done.status) == (verdict, int(verdict != "listed"))
+    assert says in found["reason"]
+
+
+def test_a_bare_skill_gets_an_answer_from_each_client(fast_cli, write):
+    write({"정리/SKILL.md": skill("정리")})
+    done = fast_cli("why", "정리")
+    assert [line.split("  ")[0] for line in done.out.splitlines()] == ["Claude Code", "Codex", "Gemini CLI", "OpenCode"]
+    assert "the name is what matters" in done.out
+    assert done.status == 0
+
+
+@pytest.mark.parametrize(
+    ("choice", "says", "status"), [("tidy", "fires", 0), ("mine", "beaten by `mine`", 1), (None, "with no skill", 1)]
+)
+def test_a_request_is_tried_among_the_skills_that_the_client_lists(choice, says, status, measure, write):
+    write({AT: skill(), "../home/.claude/skills/mine/SKILL.md": skill("mine")})
+    done = measure(chooser(lambda *_: choice), "why", "tidy", "Sort this.")
+    assert says in done.out.splitlines()[-1]
+    assert "- mine:" in system_of(done.requests[-1])
+    assert done.status == status
+
+
+def test_a_transcript_shows_what_became_of_each_file(run, fast_cli, outside):
+    names = ("twice.md", "paged.md", "shown.md", "unread.md", "lost.md", "go.sh", "evals/evals.json")
+    top = outside({"s/tidy/SKILL.md": skill()} | {f"s/tidy/{name}": "true\ntrue\n" for name in names}) / "s/tidy"
+    reads = [("twice.md", 1), ("twice.md", 1), ("paged.md", 1), ("paged.md", 2), ("forms.md", 1)]
+    uses = calls(
+        *(call("Read", file_path=f"{top}/{name}", offset=offset) for name, offset in reads),
+        call("Read", file_path="lost.md"),
+        call("Read", file_path="the-users-own.md"),
+        bash(f'cd {top} && cat shown.md; sh "$CLAUDE_SKILL_DIR/go.sh"; cat {top}/gone.md'),
+        call("Glob", pattern=f"{top}/assets/*.xlsx"),
+    )
+    ran = run([call("Skill", skill="tidy"), uses, "Done."], "--skills", "../s", "--allow", "Bash")
+    found = fast_cli("why", "tidy", "--transcript", ran.path, "--format", "json").json
+    assert (found["activated"], found["never_read"]) == (True, ["lost.md", "unread.md"])
+    assert (found["read"], found["run"]) == ({"twice.md": 2, "paged.md": 1, "shown.md": 1}, {"go.sh": 1})
+    assert found["sought"] == ["forms.md", "lost.md (in the work folder)", "gone.md", "assets/*.xlsx"]
+    assert "twice.md (2 times)" in fast_cli("why", top, "--transcript", ran.path).out
