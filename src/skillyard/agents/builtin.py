@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 
 from skillyard.agents.protocol import Task
@@ -23,8 +23,8 @@ from skillyard.runtime.transcript import Transcript
 class BuiltInAgent:
     """A task's skills are read once, so they must not change while this lives."""
 
-    def __init__(self, model: str, env: Mapping[str, str], sandbox: SandboxOptions, tools: Sequence[str] = ()) -> None:
-        self.name, self._env, self._sandbox, self._tools = model, env, sandbox, parse_rules(tools)
+    def __init__(self, model: str, env: Mapping[str, str], sandbox: SandboxOptions) -> None:
+        self.name, self._env, self._sandbox = model, env, sandbox
         self._models = Models(model, env)
         self._library = lru_cache(maxsize=16)(load_library)
 
@@ -38,7 +38,7 @@ class BuiltInAgent:
             limits=task.limits,
             policy=Policy(allow=parse_rules(task.allow, granting=True)),
             sandbox=self._sandbox,
-            tools=self._tools,
+            tools=parse_rules(task.tools),
             stop_at=task.stop_at,
         )
         trusted = [origin for origin in library.origins if origin.name not in task.distrusted]

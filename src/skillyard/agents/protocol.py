@@ -24,6 +24,8 @@ class Task:
     """Those of both whose hooks, servers and grants must have no effect. Only our runtime can see to that."""
     allow: tuple[str, ...] = ()
     """Permission rules, beyond what it takes to activate a skill and to read."""
+    tools: tuple[str, ...] = ()
+    """On our runtime, the only tools that are offered. A client offers its own, within `allow`."""
     limits: Limits = Limits()  # noqa: RUF009 (it is frozen)
     stop_at: str = ""
     """A skill whose activation ends the run."""

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from rich.console import Console as Screen
 from rich.progress import MofNCompleteColumn, Progress
 
-from skillyard.agents.installed import CLIENT_AGENTS
+from skillyard.agents.pool import AgentPool, is_client
 from skillyard.cli.console import Console, say
 from skillyard.cli.options import list_option
 from skillyard.cli.running import (
@@ -27,7 +27,7 @@ from skillyard.cli.running import (
     SECONDS,
     Command,
     allow_option,
-    default_model,
+    database_option,
     new_record,
     sandbox_options,
     settle_trust,
@@ -40,7 +40,6 @@ from skillyard.evals.execution import Pace, conclude, execute
 from skillyard.evals.plans import Conditions, Plan, TunePlan, store
 from skillyard.evals.results import EvalResult
 from skillyard.evals.subject import Arena
-from skillyard.evals.trials import Lab, is_client
 from skillyard.lint.fixer import write
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -49,33 +48,6 @@ from skillyard.runtime.limits import Limits
 from skillyard.runtime.rules import parse_rules
 from skillyard.runtime.sandbox import SandboxOptions
 from skillyard.runtime.trust import claims
-
-DATABASE = "SKILLYARD_DATABASE"
-database_option = click.option(
-    "--database", metavar="URL", envvar=DATABASE, show_envvar=True, help="Postgres, for `skillyard worker`."
-)
-
-
-def agent_options(command: Command) -> Command:
-    """They reach the command as one argument, `agents`, which may be empty."""
-
-    @list_option("--model", "models", metavar="MODELS", text="Run on our runtime, as in `skillyard run`.")
-    @list_option("--agent", "clients", metavar="CLIENTS", text=f"Run on {', '.join(CLIENT_AGENTS)}, or CLIENT:MODEL.")
-    @wraps(command)
-    def wrapped(models: list[str], clients: list[str], **rest: Any) -> Any:
-        if wrong := [each for each in clients if not is_client(each)]:
-            raise click.UsageError(f"unknown agent `{wrong[0]}`; choose from {', '.join(CLIENT_AGENTS)}")
-        if wrong := list(filter(is_client, models)):
-            raise click.UsageError(f"`{wrong[0]}` is a client, so give it to --agent")
-        return command(agents=tuple(dict.fromkeys((*models, *clients))), **rest)
-
-    return wrapped
-
-
-def or_default(agents: tuple[str, ...]) -> tuple[str, ...]:
-    if not (chosen := agents or tuple(filter(None, [default_model()]))):
-        raise click.UsageError("say what to run on, with --model or --agent")
-    return chosen
 
 
 def pace_options(command: Command) -> Command:
@@ -137,9 +109,9 @@ def terms_options(*, turns: int, seconds: int) -> Command:
 
 def require_agents(agents: Sequence[str], pace: Pace) -> None:
     """A missing key or client is said before anything is stored. With a database, only the workers need them."""
-    lab = Lab(os.environ)
+    pool = AgentPool(os.environ)
     for agent in () if pace.database else agents:
-        lab.agent(agent, Conditions())
+        pool.get(agent)
 
 
 def names_only(arena: Arena, agents: Sequence[str]) -> list[str]:

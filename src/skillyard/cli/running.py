@@ -14,7 +14,10 @@ from typing import Any
 import click
 from platformdirs import user_data_path
 
+from skillyard.agents.installed import CLIENT_AGENTS
+from skillyard.agents.pool import is_client
 from skillyard.cli.console import is_attended, say
+from skillyard.cli.options import list_option
 from skillyard.load.settings_file import read_settings
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -67,11 +70,13 @@ def trust_store() -> TrustStore:
 def settle_trust(library: Library, *, trust: bool | None, grants_matter: bool = False) -> list[Origin]:
     """The origins that are trusted. Going without a grant is safe, and going without a hook may not be."""
     store, trusted = trust_store(), []
+    if trust is False:
+        if names := [claim.origin.name for claim in claims(library)]:
+            say(f"note: going without the hooks, servers and allowed-tools of {', '.join(names)}")
+        return []
     for claim in claims(library):
         origin = claim.origin
-        if trust is False:
-            say(f"note: going without the hooks, servers and allowed-tools of {origin.name}")
-        elif store.has(hashed := digest(origin)):
+        if store.has(hashed := digest(origin)):
             trusted.append(origin)
         else:
             say(f"{origin.name} ({display_path(origin.root)}) is new or has changed.")
@@ -104,5 +109,35 @@ def new_record(kind: str) -> Path:
         if not os.path.lexists(state / ".gitignore"):
             (state / ".gitignore").write_text("*\n", encoding="utf-8")
     except OSError as error:
-        raise SkillyardError(f"cannot write to {display_path(state)}: {error.strerror}") from None
+        raise SkillyardError(
+            f"cannot write to {display_path(state)}: {error.strerror}; start from another folder"
+        ) from None
     return state / kind / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+DATABASE = "SKILLYARD_DATABASE"
+database_option = click.option(
+    "--database", metavar="URL", envvar=DATABASE, show_envvar=True, help="Postgres, for `skillyard worker`."
+)
+
+
+def agent_options(command: Command) -> Command:
+    """They reach the command as one argument, `agents`, which may be empty."""
+
+    @list_option("--model", "models", metavar="MODELS", text="Run on our runtime, as in `skillyard run`.")
+    @list_option("--agent", "clients", metavar="CLIENTS", text=f"Run on {', '.join(CLIENT_AGENTS)}, or CLIENT:MODEL.")
+    @wraps(command)
+    def wrapped(models: list[str], clients: list[str], **rest: Any) -> Any:
+        if wrong := [each for each in clients if not is_client(each)]:
+            raise click.UsageError(f"unknown agent `{wrong[0]}`; choose from {', '.join(CLIENT_AGENTS)}")
+        if wrong := list(filter(is_client, models)):
+            raise click.UsageError(f"`{wrong[0]}` is a client, so give it to --agent")
+        return command(agents=tuple(dict.fromkeys((*models, *clients))), **rest)
+
+    return wrapped
+
+
+def or_default(agents: tuple[str, ...]) -> tuple[str, ...]:
+    if not (chosen := agents or tuple(filter(None, [default_model()]))):
+        raise click.UsageError("say what to run on, with --model or --agent")
+    return chosen

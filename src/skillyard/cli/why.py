@@ -11,10 +11,11 @@ from typing import Any
 import click
 
 from skillyard.agents.imported import read_any_transcript
+from skillyard.agents.pool import is_client
 from skillyard.cli.console import say
-from skillyard.cli.evaluating import Terms, agent_options, begin, new_eval, or_default, require_agents, terms_options
+from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
 from skillyard.cli.options import client_model_option, format_option, targets_option
-from skillyard.cli.running import FOLDER, GIVEN, default_model
+from skillyard.cli.running import FOLDER, GIVEN, agent_options, default_model, or_default
 from skillyard.clients.preview import Preview, PreviewOptions
 from skillyard.evals.diagnosis import Diagnosis, diagnose
 from skillyard.evals.execution import Pace
@@ -23,7 +24,6 @@ from skillyard.evals.plans import VERSION, TriggerPlan
 from skillyard.evals.queries import Query
 from skillyard.evals.results import EvalResult
 from skillyard.evals.subject import find_arena, staged, with_rivals
-from skillyard.evals.trials import is_client
 from skillyard.load.disk import normalized
 from skillyard.load.survey import given_folder
 from skillyard.model.errors import NothingFoundError

@@ -7,8 +7,9 @@ import os
 
 import click
 
+from skillyard.agents.pool import AgentPool
 from skillyard.cli.console import Console, say
-from skillyard.cli.evaluating import DATABASE, database_option
+from skillyard.cli.running import DATABASE, database_option
 from skillyard.evals.trials import Lab
 from skillyard.model.extras import agent_extra
 
@@ -28,10 +29,10 @@ def command(database: str | None, jobs: int) -> None:
         from skillyard.jobs.worker import work
 
     async def serve() -> None:
-        lab = Lab(os.environ)
+        agents = AgentPool(os.environ)
         try:
-            await work(database, lab.handlers, jobs, say)
+            await work(database, Lab(os.environ, agents).handlers, jobs, say)
         finally:
-            await lab.close()
+            await agents.close()
 
     asyncio.run(Console(streams=False).interruptibly(serve()))

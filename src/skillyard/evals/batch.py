@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from skillyard.agents.pool import Answer
 from skillyard.evals.plans import from_json, to_json
-from skillyard.evals.trials import Answer, Observation, Question, Trial
+from skillyard.evals.trials import Observation, Question, Trial
 from skillyard.runtime.messages import Json
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import msgspec
 
+from skillyard.agents.pool import AgentPool
 from skillyard.evals.queries import Query
 from skillyard.evals.subject import Arena
-from skillyard.evals.trials import Lab, Question
 from skillyard.model.errors import SkillyardError
 
 _PROMPT = """\
@@ -28,14 +28,14 @@ Write them in the description's language, with concrete details, and never name 
 Reply with a JSON array alone, as in [{{"query": "...", "should_trigger": true}}]."""
 
 
-async def draft_queries(arena: Arena, lab: Lab, agent: str) -> list[Query]:
+async def draft_queries(arena: Arena, agents: AgentPool, agent: str) -> list[Query]:
     entry = arena.entry()
     others = (each for each in arena.library().entries(entry.kind) if each.name != entry.name)
     rivals = "\n".join([f"- {each.name}: {each.description[:300]}" for each in others][:40]) or "(none)"
     prompt = _PROMPT.format(name=entry.name, description=entry.description, body=entry.body[:4000], rivals=rivals)
     complaint = ""
     for _ in range(2):
-        text = (await lab.ask(Question(agent, prompt + complaint))).text.rpartition("</think>")[2]
+        text = (await agents.answer(agent, prompt + complaint)).text.rpartition("</think>")[2]
         try:
             found = msgspec.json.decode(text[text.find("[") : text.rfind("]") + 1], type=list[Query])
         except (msgspec.DecodeError, RecursionError) as error:

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from skillyard.agents.pool import AgentPool
 from skillyard.evals.batch import Batch, Progress
 from skillyard.evals.outputs import evaluate_outputs
 from skillyard.evals.plans import VERSION, OutputPlan, Plan, TriggerPlan, store
@@ -37,9 +38,9 @@ async def execute(
     kind = str(plan.__struct_config__.tag)
     result = EvalResult(schema=VERSION, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
     options = JobOptions(database=pace.database, concurrency=pace.jobs, per_minute=pace.per_minute)
-    lab, change = Lab(env), None
+    agents, change = AgentPool(env), None
     try:
-        async with open_jobs(plan.folder, plan.folder.name, lab.handlers, options, say) as jobs:
+        async with open_jobs(plan.folder, plan.folder.name, Lab(env, agents).handlers, options, say) as jobs:
             batch = Batch(jobs, await jobs.finished(), pace.max_tokens, progress)
             if isinstance(plan, TriggerPlan):
                 await evaluate_triggers(plan, batch, result)
@@ -48,7 +49,7 @@ async def execute(
             else:
                 change = await tune(plan, batch, result)
     finally:
-        await lab.close()
+        await agents.close()
     result.runs, result.tokens, result.complete = batch.runs, batch.tokens, not batch.is_cut_short
     if batch.is_cut_short:
         result.failures, result.problems = [], [f"stopped at {batch.tokens:,} tokens (--max-tokens), with runs left"]

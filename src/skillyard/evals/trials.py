@@ -11,9 +11,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillyard.agents.builtin import BuiltInAgent
-from skillyard.agents.installed import CLIENT_AGENTS, connect_client
-from skillyard.agents.protocol import Agent, Task
+from skillyard.agents.pool import AgentPool, is_client
+from skillyard.agents.protocol import Task
 from skillyard.evals.assertions import Script, UngradableError
 from skillyard.evals.cases import Case
 from skillyard.evals.graders import Grade, grade
@@ -21,7 +20,6 @@ from skillyard.evals.plans import Conditions, from_json, to_json
 from skillyard.evals.produced import Produced
 from skillyard.evals.subject import Arena
 from skillyard.model.errors import SkillyardError
-from skillyard.runtime.limits import Limits
 from skillyard.runtime.messages import Json
 from skillyard.runtime.sandbox import Sandbox, find_sandbox
 from skillyard.runtime.transcript import Activated, Outcome, Transcript
@@ -30,7 +28,6 @@ from skillyard.runtime.workspace import Workspace
 _DECIDED_TRIGGER = (Outcome.FINISHED, Outcome.TURNS, Outcome.REFUSED, Outcome.CUT, Outcome.HELD)
 _DELIVERED_NOTHING = (Outcome.REFUSED, Outcome.HELD, Outcome.BLOCKED)
 _SCRIPT_SECONDS = 120
-_ANSWER_SECONDS = 600
 
 
 class Grading(Struct, frozen=True, kw_only=True):
@@ -74,19 +71,9 @@ class Question(Struct, frozen=True):
     prompt: str
 
 
-class Answer(Struct, frozen=True):
-    text: str
-    tokens: int
-
-
-def is_client(agent: str) -> bool:
-    return agent.partition(":")[0] in CLIENT_AGENTS
-
-
 class Lab:
-    def __init__(self, env: Mapping[str, str]) -> None:
-        self._env = env
-        self._agents: dict[object, Agent] = {}
+    def __init__(self, env: Mapping[str, str], agents: AgentPool) -> None:
+        self._env, self._agents = env, agents
 
     @property
     def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
@@ -94,37 +81,10 @@ class Lab:
             return dict(to_json(await self.run(from_json(payload, Trial))))
 
         async def question(payload: Json) -> Json:
-            return dict(to_json(await self.ask(from_json(payload, Question))))
+            asked = from_json(payload, Question)
+            return dict(to_json(await self._agents.answer(asked.agent, asked.prompt)))
 
         return {"trial": trial, "question": question}
-
-    def agent(self, name: str, conditions: Conditions) -> Agent:
-        key = name, conditions.sandbox, conditions.tools
-        if key not in self._agents:
-            self._agents[key] = (
-                connect_client(name, self._env)
-                if is_client(name)
-                else BuiltInAgent(name, self._env, conditions.sandbox, conditions.tools)
-            )
-        return self._agents[key]
-
-    async def close(self) -> None:
-        for agent in self._agents.values():
-            await agent.close()
-
-    async def ask(self, question: Question) -> Answer:
-        agent = self.agent(question.agent, Conditions())
-        if isinstance(agent, BuiltInAgent):
-            reply = await agent.answer(question.prompt)
-            return Answer(reply.text, reply.usage.total)
-        with tempfile.TemporaryDirectory(prefix="skillyard-") as scratch:
-            (work := Path(scratch, "work")).mkdir()
-            limits = Limits(turns=3, seconds=_ANSWER_SECONDS)
-            task = Task(prompt=question.prompt, work=work, transcript=Path(scratch, "run.jsonl"), limits=limits)
-            end = (await agent.run(task)).end
-        if end.outcome is not Outcome.FINISHED:
-            raise SkillyardError(f"{question.agent} gave no answer ({end.outcome}) {end.detail}".strip())
-        return Answer(end.answer, end.usage.total)
 
     async def run(self, trial: Trial) -> Observation:
         conditions, grading = trial.conditions, trial.grading
@@ -143,10 +103,11 @@ class Lab:
                 plugins=trial.arena.plugins,
                 distrusted=conditions.distrusted,
                 allow=conditions.allow,
+                tools=conditions.tools,
                 limits=conditions.limits,
                 stop_at="" if grading else trial.arena.name,
             )
-            transcript = await self.agent(trial.agent, conditions).run(task)
+            transcript = await self._agents.get(trial.agent, conditions.sandbox).run(task)
             seen = _observe(trial, transcript)
             return await self._graded(seen, grading, conditions, transcript, work) if grading else seen
 
@@ -168,7 +129,7 @@ class Lab:
             return done.status, done.out
 
         async def ask(prompt: str) -> str:
-            answer = await self.ask(Question(grading.judge, prompt))
+            answer = await self._agents.answer(grading.judge, prompt)
             spent.append(answer.tokens)
             return answer.text
 

@@ -8,25 +8,19 @@ from pathlib import Path
 
 import click
 
+from skillyard.agents.pool import AgentPool
 from skillyard.cli.console import say
 from skillyard.cli.eval import outputs, triggers
 from skillyard.cli.eval.common import finish
-from skillyard.cli.evaluating import (
-    agent_options,
-    carry_out,
-    or_default,
-    pace_options,
-    seal,
-)
+from skillyard.cli.evaluating import carry_out, pace_options, seal
 from skillyard.cli.options import format_option
-from skillyard.cli.running import GIVEN
+from skillyard.cli.running import GIVEN, agent_options, or_default
 from skillyard.evals.drafting import draft_queries
 from skillyard.evals.execution import Pace
 from skillyard.evals.plans import Plan, stored
 from skillyard.evals.queries import Query, advice, find_queries, write_queries
 from skillyard.evals.results import EvalResult
 from skillyard.evals.subject import find_arena
-from skillyard.evals.trials import Lab
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -47,11 +41,11 @@ def init(skill: Path, agents: tuple[str, ...]) -> None:
         raise SkillyardError(f"{display_path(existing)} is there already")
 
     async def draft() -> list[Query]:
-        lab = Lab(os.environ)
+        pool = AgentPool(os.environ)
         try:
-            return await draft_queries(source, lab, agent)
+            return await draft_queries(source, pool, agent)
         finally:
-            await lab.close()
+            await pool.close()
 
     write_queries(path := source.folder / "evals/eval_queries.json", queries := asyncio.run(draft()))
     for warning in advice(queries, source.name, source.entry().description):

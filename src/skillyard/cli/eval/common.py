@@ -10,12 +10,9 @@ from typing import Any, NoReturn
 import click
 
 from skillyard.cli.console import say
-from skillyard.cli.evaluating import (
-    agent_options,
-    pace_options,
-)
+from skillyard.cli.evaluating import pace_options
 from skillyard.cli.options import format_option, terminal_columns
-from skillyard.cli.running import GIVEN, Command
+from skillyard.cli.running import GIVEN, Command, agent_options
 from skillyard.evals.plans import VERSION
 from skillyard.evals.results import EvalResult
 from skillyard.evals.subject import Arena, plugin_mates

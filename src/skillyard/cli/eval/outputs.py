@@ -7,17 +7,11 @@ from typing import Any
 
 import click
 
+from skillyard.agents.pool import is_client
 from skillyard.agents.staging import check_names
 from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
-from skillyard.cli.evaluating import (
-    Terms,
-    begin,
-    new_eval,
-    or_default,
-    require_agents,
-    terms_options,
-)
-from skillyard.cli.running import GIVEN
+from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
+from skillyard.cli.running import GIVEN, or_default
 from skillyard.evals import viewer
 from skillyard.evals.assertions import Judged
 from skillyard.evals.cases import read_cases
@@ -25,7 +19,6 @@ from skillyard.evals.execution import Pace
 from skillyard.evals.outputs import runs_of
 from skillyard.evals.plans import OutputPlan
 from skillyard.evals.subject import at_revision, find_arena, staged
-from skillyard.evals.trials import is_client
 from skillyard.load.disk import normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import counted

@@ -9,16 +9,8 @@ from typing import Any
 import click
 
 from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
-from skillyard.cli.evaluating import (
-    Terms,
-    begin,
-    names_only,
-    new_eval,
-    or_default,
-    require_agents,
-    terms_options,
-)
-from skillyard.cli.running import GIVEN, Command
+from skillyard.cli.evaluating import Terms, begin, names_only, new_eval, require_agents, terms_options
+from skillyard.cli.running import GIVEN, Command, or_default
 from skillyard.evals.diagnosis import NAMES_ONLY
 from skillyard.evals.execution import Pace
 from skillyard.evals.plans import CONTROL_TRIES, TriggerPlan, TunePlan

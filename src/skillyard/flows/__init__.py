@@ -1,0 +1,1 @@
+"""Multi-step work whose path is fixed in a file."""

@@ -1,0 +1,1 @@
+"""Installing skills and plugins, pinned and verified."""

@@ -1,0 +1,1 @@
+"""Porting, packing and releasing."""

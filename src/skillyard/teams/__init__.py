@@ -1,0 +1,1 @@
+"""Teams of agents that work side by side."""
