@@ -1,0 +1,157 @@
+"""What an agent changed in its copy of the working folder, and the way back into the real one."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import secrets
+import shutil
+import stat
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillyard.agents.staging import CLIENT_SETTINGS
+from skillyard.load.ignore import Patterns
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+_NEVER_WRITTEN = frozenset(map(str.casefold, (*CLIENT_SETTINGS, ".skillyard", "skillyard.toml", "skillyard.lock")))
+
+
+class Change(Struct, frozen=True):
+    path: str
+    """From the working folder, with `/`."""
+    before: str | None
+    """The SHA-256 of what the agent began with; None for a new file."""
+    after: str | None
+    """None for a deleted file."""
+    is_executable: bool = False
+
+
+class Refusal(Struct, frozen=True):
+    path: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.reason}"
+
+
+class Changes(Struct, frozen=True):
+    """Plain data, so it can be a job's result."""
+
+    store: str = ""
+    """The folder where the contents wait, each under its hash."""
+    files: tuple[Change, ...] = ()
+    refused: tuple[Refusal, ...] = ()
+
+
+class Applied(Struct, frozen=True):
+    paths: tuple[str, ...] = ()
+    conflicts: tuple[Refusal, ...] = ()
+
+
+class Selection:
+    """Patterns as in `.gitignore`, for relative paths in either Unicode form."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        lines = (f"/{each[2:]}" if each.startswith("./") else each for each in patterns)
+        self._patterns = Patterns(Path("/"), (unicodedata.normalize("NFC", line) for line in lines))
+
+    def __contains__(self, path: str) -> bool:
+        return bool(self._patterns.verdict("/" + unicodedata.normalize("NFC", path)))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Both are patterns as in `.gitignore`. Clients' settings and Skillyard's own files are always protected."""
+
+    write: tuple[str, ...] = ()
+    protected: tuple[str, ...] = ()
+
+    def objection(self, path: str) -> str:
+        folded = path.casefold()  # on macOS, Gate.py is gate.py
+        if not _NEVER_WRITTEN.isdisjoint(folded.split("/")) or folded in self._protected:
+            return "is protected"
+        return "" if path in self._write else "is outside the write scope"
+
+    @cached_property
+    def _write(self) -> Selection:
+        return Selection(self.write)
+
+    @cached_property
+    def _protected(self) -> Selection:
+        return Selection(map(str.casefold, self.protected))
+
+
+def exactly(path: str) -> str:
+    """The pattern for one relative path, and for all below it."""
+    return "/" + "".join(f"\\{each}" if each in "\\*?[] " else each for each in path)
+
+
+def sha256(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def apply(changes: Changes, folder: Path) -> Applied:
+    """A file that has changed meanwhile stays as it is, and is a conflict. Applying twice is applying once."""
+    if not changes.files:
+        return Applied()
+    folder, applied, conflicts = folder.resolve(), list[str](), list[Refusal]()
+    try:
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise SkillyardError(f"cannot write to {display_path(folder)}: {error.strerror}") from None
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # of two parallel writers, the second must see the first
+        for change in changes.files:
+            if reason := _apply_one(change, changes.store, folder):
+                kept = f"; the agent's version is {display_path(Path(changes.store, change.after or ''))}"
+                conflicts.append(Refusal(change.path, reason + kept * bool(change.after)))
+            else:
+                applied.append(change.path)
+    finally:
+        os.close(lock)
+    return Applied(tuple(applied), tuple(conflicts))
+
+
+def _apply_one(change: Change, store: str, folder: Path) -> str:
+    target = folder / change.path
+    try:
+        if not is_direct(folder, change.path):
+            return "would be written through a link"
+        if target.exists() and not target.is_file():
+            return "is not a regular file"
+        if (sha256(target) if target.exists() else None) not in (change.before, change.after):
+            return "was changed by someone else meanwhile"
+        put(change, store, target)
+    except OSError as error:
+        return f"cannot be written ({error.strerror})"
+    return ""
+
+
+def is_direct(folder: Path, path: str) -> bool:
+    """Whether the path stays below the resolved `folder`, with no link on the way."""
+    return not os.path.isabs(path) and os.path.realpath(folder / path) == str(folder / path)
+
+
+def put(change: Change, store: str, target: Path) -> None:
+    """Whole or not at all. A file keeps its permissions, but for the right to execute it."""
+    if change.after is None:
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".skillyard-{secrets.token_hex(4)}")
+    try:
+        shutil.copyfile(Path(store, change.after), draft)
+        mode = stat.S_IMODE((target if target.exists() else draft).stat().st_mode)
+        draft.chmod(mode | (mode & 0o444) >> 2 if change.is_executable else mode & ~0o111)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
