@@ -138,7 +138,11 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
 
 
 def connect(stage: Stage, client: RealClient, url: str) -> Agent:
-    """The client is signed in to the mock the way a person's would be to a service. It sees nothing of ours."""
+    return connect_client(*signed_in(stage, client, url))
+
+
+def signed_in(stage: Stage, client: RealClient, url: str) -> tuple[str, dict[str, str]]:
+    """An agent's name, and an environment that signs it in to the mock as a person's would to a service."""
     name, node = stage.scene.client, Path(shutil.which("node") or "node").resolve().parent
     env = {"PATH": os.pathsep.join([str(client.modules / ".bin"), str(node), os.defpath]), "HOME": str(stage.home)}
     env |= {"LANG": "C.UTF-8", "TMPDIR": str(write_files(stage.root / "tmp", {".keep": ""}))}
@@ -151,9 +155,7 @@ def connect(stage: Stage, client: RealClient, url: str) -> Agent:
         model_providers.mock = {{name = "mock", base_url = "{url}/v1", env_key = "MOCK_KEY"}}
     """
     write_files(stage.home, {".codex/config.toml": config})
-    return connect_client(
-        {"gemini-cli": "gemini-cli:gemini-2.5-pro", "opencode": "opencode:mock/mock"}.get(name, name), env
-    )
+    return {"gemini-cli": "gemini-cli:gemini-2.5-pro", "opencode": "opencode:mock/mock"}.get(name, name), env
 
 
 async def _run(agent: Agent, task: Task) -> None:

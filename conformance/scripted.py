@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain
@@ -58,14 +58,14 @@ def _events(client: str, step: Step, number: int) -> list[Json | str]:
 
 
 @contextmanager
-def scripted_model(client: str, steps: Sequence[Step]) -> Iterator[tuple[str, list[Json]]]:
+def scripted_model(client: str, steps: Sequence[Step] | Callable[[Json], Step]) -> Iterator[tuple[str, list[Json]]]:
     """Yields the address and the requests. The last step repeats, because clients try again after a failure."""
     requests: list[Json] = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
-            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            step = steps[min(len(requests), len(steps)) - 1]
+            requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            step = steps(request) if callable(steps) else steps[min(len(requests), len(steps)) - 1]
             if step[0] == "fail":
                 self.answer(400, "application/json", json.dumps(Messages().error(Fault(400, step[1]))))
                 return
