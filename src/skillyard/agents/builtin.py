@@ -36,9 +36,10 @@ class BuiltInAgent:
             transcript=task.transcript,
             env=self._env,
             limits=task.limits,
-            policy=Policy(allow=parse_rules(task.allow, granting=True)),
+            policy=Policy(allow=parse_rules(task.rules, granting=True)),
             sandbox=self._sandbox,
             tools=parse_rules(task.tools),
+            extra_tools=task.toolkit.tools if task.toolkit else (),
             stop_at=task.stop_at,
         )
         trusted = [origin for origin in library.origins if origin.name not in task.distrusted]

@@ -232,8 +232,14 @@ class ClaudeCodeRun(ClientRun):
 
     def arguments(self) -> list[str]:
         rules = ["Skill", *(f"Read(/{root}/**)" for root in self._plugins), *self.task.allow]
+        rules += [f"Edit(/{self.work}/**)"] * self.task.writable
+        servers = []
+        if kit := self.task.toolkit:
+            rules += [f"mcp__{kit.name}__{tool}" for tool in kit.tool_names]
+            servers = [f"--mcp-config={json.dumps({'mcpServers': {kit.name: kit.launch}})}"]
         return [
             *self._isolation(),
+            *servers,
             *["--strict-mcp-config"] * (not self._plugins),
             *("--include-partial-messages", "--permission-mode=dontAsk", f"--max-turns={self.task.limits.turns}"),
             *(f"--allowedTools={rule}" for rule in rules),

@@ -193,7 +193,7 @@ class CodexRun(ClientRun):
     translator: CodexStream
 
     def prepare(self) -> None:
-        grants = read_grants(self.task.allow, self.client.title, ("Write", "Edit", "Bash", "WebSearch"))
+        grants = read_grants(self.task.rules, self.client.title, ("Write", "Edit", "Bash", "WebSearch"))
         self._writes = not grants.tools.isdisjoint({"Write", "Edit", "Bash"})
         self.stage_as_plain_skills(self.work / ".agents/skills")
         codex_home = self.session().in_home(".codex", "CODEX_HOME") or self.home
@@ -207,6 +207,13 @@ class CodexRun(ClientRun):
             "sandbox_workspace_write.exclude_slash_tmp": True,  # other runs work there
             **{f"features.{name}": False for name in _FEATURES_OFF},
         }
+        if kit := self.task.toolkit:
+            self._settings[f"mcp_servers.{kit.name}"] = kit.launch | {
+                "required": True,  # or the model may be asked before the tools are there
+                "startup_timeout_sec": 60,
+                "enabled_tools": kit.tool_names,
+                "default_tools_approval_mode": "approve",
+            }
         (self.scratch / "tmp").mkdir()
         self.env["TMPDIR"] = str(self.scratch / "tmp")
         self.mention_instructions(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from skillyard.agents.client import ClientRun
 from skillyard.agents.grants import Grants, read_grants
 from skillyard.agents.process import ClientError
+from skillyard.agents.protocol import Toolkit
 from skillyard.agents.stream import Roster, Translator, call
 from skillyard.clients import TARGETS
 from skillyard.model.errors import SkillyardError
@@ -84,15 +85,15 @@ class GeminiCliRun(ClientRun):
     translator: GeminiCliStream
 
     def prepare(self) -> None:
-        grants = read_grants(self.task.allow, self.client.title, _GRANTABLE.values())
+        grants = read_grants(self.task.rules, self.client.title, _GRANTABLE.values())
         if len(self.task.prompt) > _LONGEST_PROMPT:
             raise SkillyardError(f"Gemini CLI would cut the prompt at {_LONGEST_PROMPT:,} characters")
-        (self.scratch / "policy.toml").write_text("\n".join(_policy(grants)), encoding="utf-8")
+        (self.scratch / "policy.toml").write_text("\n".join(_policy(grants, self.task.toolkit)), encoding="utf-8")
         self.stage_as_plain_skills(self.work / ".gemini/skills")
         # Trust lasts for this process. Without it, the work folder's skills and settings are ignored.
         self.env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
         self.translator.has_prompt = True
-        self._write_settings()
+        self._write_settings(None)
         user = self.session().in_home("", "GEMINI_CLI_HOME") or self.home
         self.mention_instructions(user / ".gemini/GEMINI.md")
         variables = (folder / ".gemini/.env" for folder in self.work.parents if folder != user)
@@ -107,14 +108,15 @@ class GeminiCliRun(ClientRun):
         if "@" in self.task.prompt or self.task.prompt.startswith("/"):
             self.caveats.append("Gemini CLI attaches a file that the prompt names with `@`, and may run a `/command`.")
 
-    def _write_settings(self) -> None:
+    def _write_settings(self, kit: Toolkit | None) -> None:
         """The project's settings outrank the user's, and skills can be switched off only by name."""
         loaded = self.client.catalog(self.session()).loaded
         ours = {skill.name.lower() for skill in loaded if self.roster.at(skill.path)}
         others = [*self.client.built_ins, *(skill.name for skill in loaded)]
         settings = {
             "skills": {"enabled": True, "disabled": [name for name in others if name.lower() not in ours]},
-            "mcp": {"allowed": ["none"]},  # `skills list` starts the servers too
+            "mcp": {"allowed": [kit.name if kit else "none"]},  # `skills list` starts the servers too
+            "mcpServers": {kit.name: kit.launch} if kit else {},
             "hooksConfig": {"enabled": False},
             "tools": {"allowed": [], "core": None},  # each outranks a policy file
             "context": {"memoryBoundaryMarkers": []},  # no GEMINI.md from the folders above
@@ -127,23 +129,27 @@ class GeminiCliRun(ClientRun):
         output = await self.ask(["skills", "list"])
         if "Discovered Agent Skills" not in output and "No skills discovered" not in output:
             raise ClientError(f"it does not say which skills it lists; version {self.client.version} does")
+        if self.task.toolkit:
+            self._write_settings(self.task.toolkit)
         return [self.roster.learn(name, path) for name, path in _ENTRY.findall(output)]
 
     def arguments(self) -> list[str]:
+        server = self.task.toolkit.name if self.task.toolkit else "none"
         return [
             *("--output-format=stream-json", "--approval-mode=default", f"--policy={self.scratch / 'policy.toml'}"),
-            *("--extensions=none", "--allowed-mcp-server-names=none"),
+            *("--extensions=none", f"--allowed-mcp-server-names={server}"),
             *[f"--model={self.model}"] * bool(self.model),
         ]
 
 
-def _policy(grants: Grants) -> Iterator[str]:
+def _policy(grants: Grants, kit: Toolkit | None) -> Iterator[str]:
     """Its default allows web search, subagents and plan mode, so everything is denied first."""
     granted = [tool for tool, name in _GRANTABLE.items() if name in grants.tools]
     shell: Json = {"toolName": "run_shell_command"}
     rules: list[Json] = [{"toolName": [*_READING, "list_directory", "update_topic", "complete_task", *granted]}]
     rules += [shell | {"allowRedirection": True}] * ("Bash" in grants.tools)
     rules += [shell | {"commandPrefix": prefix} for prefix in grants.prefixes]
+    rules += [{"mcpName": kit.name, "toolName": tool} for tool in kit.tool_names] if kit else []
     # The pattern meets the command as JSON, up to its closing quote.
     rules += [shell | {"commandRegex": re.escape(json.dumps(each, ensure_ascii=False)[1:])} for each in grants.commands]
     yield '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 100'

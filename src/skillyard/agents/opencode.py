@@ -72,7 +72,7 @@ class OpenCodeRun(ClientRun):
     stream = OpenCodeStream
 
     def prepare(self) -> None:
-        grants = self._grants = read_grants(self.task.allow, self.client.title, _GRANTABLE)
+        grants = self._grants = read_grants(self.task.rules, self.client.title, _GRANTABLE)
         # The only switch for the folders above also drops the work folder's own, so the skills lie elsewhere.
         self.stage_as_plain_skills(self.scratch / "skills")
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHES} | {"OPENCODE_DB": ":memory:"}
@@ -106,6 +106,10 @@ class OpenCodeRun(ClientRun):
         ours = sorted({name for name, path in entries if self.roster.at(path)})
         agents: Json = {name: {"permission": self._permissions(ours, "deny")} for name in _SUBAGENTS}
         agents[_AGENT] = {"mode": "primary", "permission": self._permissions(ours, "ask")}
+        if kit := self.task.toolkit:
+            agents[_AGENT]["permission"] |= {f"{kit.name}_{tool}": "allow" for tool in kit.tool_names}
+            server = {"type": "local", "command": list(kit.command), "enabled": True, "timeout": 60_000}
+            self._configure({"mcp": {kit.name: server}})
         quiet = {"share": "disabled", "snapshot": False, "formatter": False, "lsp": False}
         self._configure({"agent": agents, "experimental": {"continue_loop_on_deny": True}, **quiet})
         return [self.roster.learn(name, path) for name, path in entries if name in ours]

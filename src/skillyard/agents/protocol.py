@@ -1,13 +1,33 @@
-"""What evals ask of an agent, whether it is our runtime or an installed client."""
+"""What evals, flows and teams ask of an agent, whether it is our runtime or an installed client."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
+from skillyard.runtime.conversation import Tool
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.transcript import Transcript
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolkit:
+    """Tools of the caller's own, which need no grant. Our runtime calls them in process, and a client over MCP."""
+
+    name: str
+    """The server's. Lower-case letters only, since clients join it to a tool's name with `_`."""
+    tools: tuple[Tool[Any], ...]
+    command: tuple[str, ...]
+    """Serves the same tools on standard input and output."""
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool.name for tool in self.tools]
+
+    @property
+    def launch(self) -> dict[str, Any]:
+        return {"command": self.command[0], "args": list(self.command[1:])}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +44,19 @@ class Task:
     """Those of both whose hooks, servers and grants must have no effect. Only our runtime can see to that."""
     allow: tuple[str, ...] = ()
     """Permission rules, beyond what it takes to activate a skill and to read."""
+    writable: bool = False
+    """Grants writing in `work` and nowhere else. In Claude Code, the rule `Write` reaches any path."""
+    toolkit: Toolkit | None = None
     tools: tuple[str, ...] = ()
     """On our runtime, the only tools that are offered. A client offers its own, within `allow`."""
     limits: Limits = Limits()  # noqa: RUF009 (it is frozen)
     stop_at: str = ""
     """A skill whose activation ends the run."""
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """All that is granted, for an agent whose writing tools keep to the work folder anyway."""
+        return (*self.allow, "Write", "Edit") if self.writable else self.allow
 
 
 class Agent(Protocol):

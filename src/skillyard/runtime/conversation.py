@@ -39,6 +39,8 @@ class RunOptions:
     sandbox: SandboxOptions = SandboxOptions()  # noqa: RUF009
     tools: Sequence[Rule] = ()
     """Without any, all are offered."""
+    extra_tools: Sequence[Tool[Any]] = ()
+    """The caller's own, which are always offered."""
     protected: Sequence[Path] = ()
     context_window: int = 128_000
     max_output_tokens: int = 8192

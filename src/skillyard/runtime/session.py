@@ -106,6 +106,7 @@ class Session:
                 tools += await self._server_tools(origin, variables, stack)
             names = [each.tool for each in run.options.tools] or ["*"]
             main.tools = {tool.name: tool for tool in tools if is_named(tool.name, names)}
+            main.tools |= {tool.name: tool for tool in run.options.extra_tools}
             if "Skill" in main.tools and not run.catalog.fits(run.options.catalog_budget):
                 main.notice(f"the list of {len(run.catalog.offered):,} skills is cut to fit --catalog-budget")
             main.system = system_prompt(run, ROLE, main.tools)
