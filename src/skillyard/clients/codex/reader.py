@@ -61,7 +61,11 @@ def parse_text(document: Document, default_name: str) -> Reading:
 
 
 def read_sidecar(disk: Disk, folder: Path) -> Sidecar:
-    if not (document := disk.read(folder / SIDECAR)).data:
+    return parse_sidecar(disk.read(folder / SIDECAR))
+
+
+def parse_sidecar(document: Document) -> Sidecar:
+    if not document.data:
         return Sidecar()
     parsed = parse_yaml(document.text)
     if document.first_bad_byte is not None or parsed.fault or parsed.repeated_keys:

@@ -1,0 +1,186 @@
+"""Turns a skill, a folder of skills or a plugin into skill folders that stand on their own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.clients import CLIENT_FOLDERS, resolve_targets
+from skillyard.graph.index import Index
+from skillyard.graph.name_edges import Names
+from skillyard.load.disk import Disk, normalized
+from skillyard.load.frontmatter import read_frontmatter
+from skillyard.load.parts import Parts
+from skillyard.load.survey import SurveyOptions, survey
+from skillyard.model.document import Document
+from skillyard.model.errors import NothingFoundError
+from skillyard.model.graph import EdgeKind
+from skillyard.model.tree import SKILL_FILE, Bundle, Kind, ManifestFormat
+from skillyard.ship.files import CACHE, File, Files, Tree, composed, read_files
+from skillyard.ship.header import document_of, port_lock, readable_everywhere
+from skillyard.ship.losses import Loss, merged, skill_losses
+from skillyard.ship.relocation import Relocation, Unit
+
+__all__ = ["File", "Files", "Loss", "Ported", "Porter", "read_files", "standalone_skills"]
+_FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+@dataclass(frozen=True, slots=True)
+class Ported:
+    name: str
+    source: str
+    """The skill's folder or the command's file, from the root. `.` is the root itself."""
+    files: Files
+    losses: tuple[Loss, ...]
+    changes: tuple[str, ...]
+    linked: tuple[str, ...]
+    """The sibling skills that it links to or invokes."""
+
+
+def standalone_skills(root: Path, targets: Sequence[str]) -> list[Ported]:
+    """Every skill and command under `root`, to be installed side by side. `targets` decide only the losses.
+
+    Two plugins may each have a skill of one name, and both are returned.
+    """
+    tree = Tree(normalized(root))
+    bundles = bundles_of(tree)
+    found: dict[str, list[Ported]] = {}
+    for porter in (Porter(tree, bundle, targets) for bundle in bundles):
+        for skill in porter.skills(also_lost=list(porter.plugin_losses())):
+            # A repository often links or copies its skills into its own client folders.
+            if all(skill.files != other.files for other in found.setdefault(skill.name, [])):
+                found[skill.name].append(skill)
+    if not found:
+        raise NothingFoundError([root], bundles)
+    return [skill for name in sorted(found) for skill in found[name]]
+
+
+def bundles_of(tree: Tree) -> list[Bundle]:
+    """Whatever any `.gitignore` says: what git has checked out was meant to be there."""
+    bundles = survey([tree.root], SurveyOptions(CLIENT_FOLDERS, gitignore=False))
+    return sorted(bundles, key=lambda bundle: bundle.kind is Kind.PROJECT)
+
+
+class Porter:
+    """Ports the skills and commands of one bundle."""
+
+    def __init__(self, tree: Tree, bundle: Bundle, targets: Sequence[str], *, alone: bool = False) -> None:
+        """With `alone`, no skill may count on its siblings being beside it."""
+        self.tree, self.bundle, self.alone = tree, bundle, alone
+        self.clients = resolve_targets(targets)
+        self.targets = tuple(client.id for client in self.clients)
+        self.parts = Parts(Disk([tree.root]), bundle)
+        self.index = Index(self.parts)
+        self._names = Names(self.index)
+        self._loaders: dict[str, str] = {}
+        """Commands that are left out for the skill of their name."""
+        self.units = self._skill_units()
+        self._homes = {
+            name: unit
+            for unit in sorted(self.units, key=lambda unit: len(unit.folder or ""))
+            for name in tree.under(unit.folder or "")
+        }
+        self._add_commands()
+
+    def skills(self, also_lost: Sequence[Loss] = ()) -> list[Ported]:
+        return [self._port(unit, also_lost) for unit in self.units]
+
+    def plugin_losses(self) -> Iterator[Loss]:
+        """The parts of a plugin that skills alone do not carry."""
+        for what, sources in (("hooks", self.parts.hooks), ("MCP servers", self.parts.servers)):
+            for source in sources if self.bundle.plugins else ():
+                path = self.tree.name_of(source.file.document.path)
+                yield Loss(path, f"the plugin's {what} do not come with its skills", self.targets)
+        for program in self.parts.programs:
+            yield Loss(self.tree.name_of(program), "the program is not put on the path", self.targets)
+
+    def _skill_units(self) -> list[Unit]:
+        plugin, units = self.tree.name_of(self.bundle.root) if self.bundle.plugins else "", []
+        for skill in self.bundle.skills:
+            entry, name = self.tree.name_of(skill.path), composed(skill.folder.name)
+            if entry == SKILL_FILE:  # the folder may be a download's, with any name
+                declared = composed(read_frontmatter(self.parts.disk.read(skill.path)).text("name") or "")
+                name = declared if _FOLDER_NAME.fullmatch(declared) else name
+            if not skill.outer and entry in self.tree:
+                units.append(Unit(name, entry, self.tree.name_of(skill.folder), plugin))
+        return units
+
+    def _add_commands(self) -> None:
+        taken = {unit.name: unit for unit in self.units}
+        for command in self.parts.commands if self.bundle.plugins else ():
+            entry = self.tree.name_of(command.path)
+            name = re.sub(r"[\W_]+", "-", composed(command.name).lower()).strip("-") or "command"
+            if entry not in self.tree or name == "readme":
+                continue
+            if name in taken and self._starts(command.path, taken[name]):
+                self._loaders[name] = entry
+                continue
+            while name in taken:
+                name += "-command"
+            taken[name] = self._homes[entry] = Unit(name, entry, None, self.tree.name_of(self.bundle.root))
+            self.units.append(taken[name])
+
+    def _starts(self, command: Path, skill: Unit) -> bool:
+        document = self.parts.disk.read(command)
+        invoked = (edge.target for edge in self._names.edges(document) if edge.kind is EdgeKind.INVOKES_SKILL)
+        return f"{skill.name}/{SKILL_FILE}" in document.text or skill.entry in map(self.tree.name_of, invoked)
+
+    def _port(self, unit: Unit, also_lost: Sequence[Loss]) -> Ported:
+        moved = Relocation(self.tree, self.index, unit, self._homes, alone=self.alone)
+        files = moved.files()
+        changes = ["made a skill of the command"] * (unit.folder is None)
+        changes += [f"copied in {name}" for name in moved.shared]
+        changes += [f"rewrote paths in {name}" for name in moved.rewritten]
+        changes += self._drop_prefixes(files)
+        if (document := document_of(files)).first_bad_byte is None:
+            document, mended = readable_everywhere(document, unit.name, is_command=unit.folder is None)
+            files[SKILL_FILE] = File(document.data)
+            changes += mended
+        changes += port_lock(files)
+        changes += [
+            f"left out {name}: {reason}"
+            for name, reason in sorted(self.tree.left_out.items())
+            if unit.folder is not None and name.startswith(f"{unit.folder}/".lstrip("/")) and reason != CACHE
+        ]
+        invoked, lost = self._called(unit, [*moved.own, *moved.shared])
+        lost += [(name, f"the plugin's root variable stays: {why}") for name, why in moved.unresolved.items()]
+        if any(b"${CLAUDE_PLUGIN_DATA}" in file.data for file in files.values()):
+            lost.append((unit.entry, "`${CLAUDE_PLUGIN_DATA}` is set only in a Claude Code plugin"))
+        if unit.name in self._loaders:
+            lost.append((self._loaders[unit.name], "the command is left out: the skill that it starts has its name"))
+        losses = [*skill_losses(files, unit.entry, self.clients), *(Loss(*each, self.targets) for each in lost)]
+        return Ported(
+            name=unit.name,
+            source=unit.entry if unit.folder is None else unit.folder or ".",
+            files=dict(sorted(files.items())),
+            losses=merged([*losses, *also_lost]),
+            changes=tuple(changes),
+            linked=tuple(sorted((moved.linked | invoked) - {unit.name})),
+        )
+
+    def _called(self, unit: Unit, names: Sequence[str]) -> tuple[set[str], list[tuple[str, str]]]:
+        """The skills that a unit starts by name, and the agents that it loses."""
+        invoked, lost = set(), []
+        for name in names if len(self.parts.prompts) > 1 else ():
+            path = self.tree.root / name
+            for edge in self._names.edges(Document(path, self.tree.read(name).data)) if name.endswith(".md") else ():
+                if edge.kind is EdgeKind.DELEGATES:
+                    lost.append((unit.entry, f"the agent `{edge.target.stem}` does not come with it"))
+                elif edge.kind is EdgeKind.INVOKES_SKILL and (home := self._homes.get(self.tree.name_of(edge.target))):
+                    invoked.add(home.name)
+        return invoked, lost
+
+    def _drop_prefixes(self, files: Files) -> Iterator[str]:
+        """Outside its plugin, `plugin:skill` is called `skill`."""
+        declared = (fields.get("name") for each in self.bundle.plugins for fields in each.declarations(*ManifestFormat))
+        plugins = "|".join(re.escape(name) for name in declared if isinstance(name, str) and name)
+        if not plugins:
+            return
+        skills = "|".join(re.escape(unit.name) for unit in self.units)
+        prefix = re.compile(rf"(?<![\w-])(?:{plugins}):(?=(?:{skills})(?![\w-]))".encode())
+        for name, file in files.items():
+            if name.endswith(".md") and prefix.search(file.data):
+                files[name] = File(prefix.sub(b"", file.data), file.executable)
+                yield f"dropped the plugin's prefix from skill names in {name}"
