@@ -52,6 +52,31 @@ def test_a_crash_is_never_a_pass(measure, write):
     assert {run["configuration"] for run in benchmark(done)["runs"]} == {"with_skill"}
 
 
+def test_what_one_arm_lacks_a_grade_for_is_no_gain_and_passes_no_gate(measure, write):
+    easy = [{"type": "not_contains", "value": f"sorry {n}"} for n in range(5)]
+    write(suite(1, *easy, "It is sorted"))
+
+    def script(body):
+        if "tools" in body:
+            return "Sorted." if "- tidy:" in system_of(body) else "Shuffled."
+        return json.dumps([{"criterion": 1, "verdict": "fail" if "Shuffled." in prompt_of(body) else "unknown"}])
+
+    done = measure(script, *OUTPUTS, "--runs", 1, *JSON)
+    assert (done.status, done.json["outputs"][0]["gain"]["value"]) == (0, 0)
+    gated = measure(script, *OUTPUTS, "--runs", 1, "--min-pass-rate", 1)
+    assert gated.status == 2
+    assert 'lacks a with_skill grade for "It is sorted"' in gated.out
+    assert "too much is missing to say" in gated.out
+
+
+def test_a_backup_beside_the_skill_is_kept_from_the_baseline(measure, write):
+    write(suite(1) | {"tidy.bak/SKILL.md": skill(), "chart/SKILL.md": skill("chart")})
+    write({"kit/.claude-plugin/plugin.json": {"json": {"name": "kit"}}, "kit/skills/tidy/SKILL.md": skill()})
+    done = measure(helped(Dice(), 1, 0), *OUTPUTS, "--runs", 1, "--rivals", "kit", *JSON)
+    assert [arm["listed"] for arm in done.json["outputs"][0]["arms"]] == [["chart", "tidy"], ["chart"]]
+    assert "tidy.bak" in done.err
+
+
 def test_the_layout_holds_every_run_with_true_tokens_and_counts(measure, write):
     write(suite(2))
     done = measure(lambda _: Turn("GOOD", input_tokens=4000, output_tokens=1000), *OUTPUTS, "--runs", 2, *JSON)
@@ -63,10 +88,30 @@ def test_the_layout_holds_every_run_with_true_tokens_and_counts(measure, write):
     assert found["metadata"]["runs_per_configuration"] == 2
 
 
-def test_an_improvement_on_the_old_version_is_positive(measure, write):
-    write(suite(5) | {"tidy/SKILL.md": skill(body="Say bad.")})
+def commit():
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Old"]):
         subprocess.run(["git", "-c", "user.name=T", "-c", "user.email=t@example.com", *command], check=True)
+
+
+def test_an_old_version_is_started_alike_and_sees_no_cases(measure, write):
+    locked = skill(extra="disable-model-invocation: true\n", body="Say GOOD.")
+    write({"tidy/SKILL.md": locked, "tidy/checks/evals.json": cases(1), "tidy/evals.json": cases(1)})
+    commit()
+    write({"tidy/SKILL.md": skill(body="Say GOOD.")})
+    found = []
+
+    def look(body):
+        found.extend(Path(".skillyard").glob("evals/*/stage/*_skill/*/tidy/checks"))
+        return prompt_of(body)
+
+    done = measure(look, *OUTPUTS, "--against", "HEAD", "--cases", "tidy/checks", "--runs", 1, *JSON)
+    assert ([arm["pass_rate"]["value"] for arm in done.json["outputs"][0]["arms"]], found) == ([1, 1], [])
+    assert "holds the skill too" in measure([], *OUTPUTS, "--cases", "tidy").err
+
+
+def test_an_improvement_on_the_old_version_is_positive(measure, write):
+    write(suite(5) | {"tidy/SKILL.md": skill(body="Say bad.")})
+    commit()
     write({"tidy/SKILL.md": skill(body="Say GOOD.")})
 
     def obey(body):

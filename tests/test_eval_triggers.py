@@ -10,7 +10,7 @@ import pytest
 from tests.conftest import skill
 from tests.evaluating import Dice, by_chance, chooser, is_first, prompt_of, queries, record_of, system_of
 from tests.model_server import Fault, Turn
-from tests.running import bash, call, hooks
+from tests.running import bash, call, calls, hooks
 
 SKILLS = {"s/tidy/SKILL.md": skill(), "s/chart/SKILL.md": skill("chart", "Draws charts from tables.")}
 FILE = "s/tidy/evals/eval_queries.json"
@@ -71,6 +71,34 @@ def test_a_failed_run_is_unscored_and_passes_no_negative(turn, says, measure, wr
     ]
     assert says in str(found["unscored"])
     assert (done.status, found["precision"]) == (2, None)
+
+
+def test_a_denial_leaves_a_hit_as_unscored_as_a_miss(measure, write):
+    tidy, chart = (call("Skill", skill=name) for name in ("tidy", "chart"))
+    steps = {"after": [bash("ls"), tidy], "with": [calls(bash("ls"), tidy)], "rival": [chart, bash("ls"), "Done."]}
+    write(SKILLS | {FILE: queries([*steps, "cut"])})
+
+    def script(body):
+        turn = sum(each["role"] == "assistant" for each in body["messages"])
+        return Turn("…", stop="cut") if prompt_of(body) == "cut" else steps.get(prompt_of(body), [tidy])[turn]
+
+    (found,) = measure(script, *TRIGGERS, "--runs", 1, *JSON).json["triggers"]
+    assert [each["passed"] for each in found["queries"]] == [None, True, None, None]
+    assert "after `chart` was activated, Bash was denied" in str(found["unscored"])
+    assert "may be too high" in str(found["caveats"])
+
+
+@pytest.mark.parametrize(
+    ("how", "says"), [("--model=compat:m", "sees only a part"), ("--agent=claude-code", "only its name is sent")]
+)
+def test_a_crowded_listing_and_a_rival_that_does_not_load_are_said(how, says, fast_cli, write):
+    long = "Does a thing. " * 70
+    write({f"s/{name}/SKILL.md": skill(name, long) for name in ("tidy", *(f"a{n}" for n in range(60)))})
+    write({FILE: queries(["a"]), "s/bad/SKILL.md": skill("bad", body="한글").encode("cp949")})
+    done = fast_cli(*TRIGGERS, how, "--dry-run")
+    assert says in done.err
+    assert "left out: s/bad/SKILL.md" in done.err
+    assert says not in fast_cli(*TRIGGERS, how, "--dry-run", "--alone").err
 
 
 @pytest.mark.parametrize(("reply", "says"), [("I use no skills.", "never activated"), (Fault(401), "HTTP 401")])
@@ -208,11 +236,14 @@ def test_a_description_that_helps_only_in_training_is_not_chosen(measure, write)
     assert Path("s/tidy/SKILL.md").read_text() == skill()
 
 
-def test_tuning_says_where_only_the_name_matters(fast_cli, write):
-    write(SKILLS | {FILE: queries(WANTED, UNWANTED)})
-    done = fast_cli("eval", "tune", "s/tidy", "--agent", "codex")
+@pytest.mark.parametrize("at", ["s/tidy", ".claude/skills/tidy"])
+def test_tuning_says_where_only_the_name_matters(at, fast_cli, write):
+    write({f"{at}/SKILL.md": skill(), f"{at}/evals/eval_queries.json": queries(WANTED, UNWANTED)})
+    done = fast_cli("eval", "tune", at, "--agent", "codex")
     assert done.status == 2
     assert "the name is what matters" in done.err
+    write({"../home/.codex/config.toml": "[features]\nomit_skill_descriptions = false\n"})
+    assert fast_cli("eval", "tune", at, "--agent", "codex", "--dry-run").status == 0
 
 
 def test_init_drafts_a_marked_set_and_overwrites_nothing(measure, write):

@@ -16,7 +16,8 @@ from skillyard.evals.assertions import Judged, Tool, ToolUsed
 from skillyard.evals.cases import Case, read_cases
 from skillyard.evals.graders import Grade, grade
 from skillyard.evals.judge import MAX_CHARACTERS
-from skillyard.evals.viewer import Benchmark, Run, run_folder, score, write_results
+from skillyard.evals.scores import scores
+from skillyard.evals.viewer import Benchmark, Run, run_folder, write_results
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Call, Reply
 from skillyard.runtime.transcript import MAIN, Activated, End, Outcome, Start, Transcript
@@ -302,9 +303,9 @@ def test_what_is_unscored_is_never_a_zero(tmp_path):
     partly, ungraded = run(0, "with_skill", 1, True, None, True), run(0, "with_skill", 2, None, None, True)
     others = [run(0, "without_skill", 1, True, False, False), run(1, "with_skill", 1, False, False, True)]
     benchmark = written(tmp_path, [partly, ungraded, *others, run(1, "without_skill", 1)])
-    assert [score(CASES[0], each) for each in (partly.grades, ungraded.grades, ())] == [1, None, None]
+    assert scores(CASES[0], [partly.grades, ungraded.grades, ()]) == [1]
     assert [each["result"]["pass_rate"] for each in benchmark["runs"]] == [1, 0.5, 0]
     assert [each["text"] for each in benchmark["runs"][0]["expectations"]] == ["A", "Fired (not counted)"]
-    assert benchmark["run_summary"]["delta"]["pass_rate"] == "+0.50"
+    assert benchmark["run_summary"]["delta"]["pass_rate"] == "+0.00", "only A was graded in both arms"
     assert len(list(tmp_path.rglob("grading.json"))) == 3
     assert sum("unscored" in each for each in benchmark["notes"]) == 3

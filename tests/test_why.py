@@ -1,5 +1,7 @@
 """`skillyard why`."""
 
+import json
+
 import pytest
 
 from tests.conftest import skill
@@ -16,6 +18,8 @@ CROWD = {f".claude/skills/a{n}/SKILL.md": skill(f"a{n}", "Does a thing. " * 70) 
         ({AT: skill()}, "listed", "Tidies tables"),
         ({".claude/skills/tody/SKILL.md": skill("tody")}, "not-found", "did you mean `tody`"),
         ({".claude/skills/tidy/skill.md": skill(), ".claude/skills/a/SKILL.md": skill("a")}, "not-found", "SKILL.md"),
+        ({}, "not-found", "no skill found"),
+        ({".claude/skills/tidy/skill.md": skill()}, "not-found", "should be"),
         ({".agents/skills/tidy/SKILL.md": skill()}, "not-found", ".agents"),
         ({AT: skill(description=">\n  Tidies.", extra="argument-hint: [a] [b]\n")}, "not-parsed", "Tidy it."),
         ({AT: skill(), f"../home/{AT}": skill(description="Mine.")}, "shadowed", "home"),
@@ -68,3 +72,20 @@ def test_a_transcript_shows_what_became_of_each_file(run, fast_cli, outside):
     assert (found["read"], found["run"]) == ({"twice.md": 2, "paged.md": 1, "shown.md": 1}, {"go.sh": 1})
     assert found["sought"] == ["forms.md", "lost.md (in the work folder)", "gone.md", "assets/*.xlsx"]
     assert "twice.md (2 times)" in fast_cli("why", top, "--transcript", ran.path).out
+
+
+def test_a_stream_without_a_work_folder_is_read_by_the_frontmatter_name(fast_cli, write, work):
+    at = ".agents/skills/quote"
+    loaded = f'<skill_content name="make-quote">\nBase directory for this skill: {work / at}\n</skill_content>'
+    uses = [
+        ("skill", {"name": "make-quote"}, loaded, {"name": "make-quote", "dir": str(work / at)}),
+        ("bash", {"command": f"cat {at}/terms.md"}, "Terms.", {"exit": 0}),
+    ]
+    events = [{"type": "step_start", "sessionID": "s", "part": {"messageID": "m"}}]
+    for tool, given, output, metadata in uses:
+        state = {"status": "completed", "input": given, "output": output, "metadata": metadata}
+        events.append({"type": "tool_use", "sessionID": "s", "part": {"tool": tool, "callID": tool, "state": state}})
+    write({f"{at}/SKILL.md": skill("make-quote"), f"{at}/terms.md": "Terms."})
+    write({"run.jsonl": "\n".join(map(json.dumps, events))})
+    found = fast_cli("why", "make-quote", "--transcript", "run.jsonl", "--format", "json").json
+    assert (found["activated"], found["read"], found["never_read"]) == (True, {"terms.md": 1}, [])

@@ -34,8 +34,6 @@ from skillyard.cli.running import (
     trust_option,
     trust_store,
 )
-from skillyard.clients.preview import Preview, PreviewOptions
-from skillyard.evals.diagnosis import sends_names_only
 from skillyard.evals.execution import Pace, conclude, execute
 from skillyard.evals.plans import Conditions, Plan, TunePlan, store
 from skillyard.evals.results import EvalResult
@@ -112,17 +110,6 @@ def require_agents(agents: Sequence[str], pace: Pace) -> None:
     pool = AgentPool(os.environ)
     for agent in () if pace.database else agents:
         pool.get(agent)
-
-
-def names_only(arena: Arena, agents: Sequence[str]) -> list[str]:
-    """The agents whose model never sees a description."""
-    assert arena.folder
-    found = []
-    for agent in filter(is_client, agents):
-        client, _, model = agent.partition(":")
-        options = PreviewOptions(targets=[client], home=Path.home(), env=os.environ, model=model or None)
-        found += [agent] * sends_names_only(Preview(arena.folder, options).listings()[0])
-    return found
 
 
 @contextmanager

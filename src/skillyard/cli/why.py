@@ -17,7 +17,7 @@ from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, ter
 from skillyard.cli.options import client_model_option, format_option, targets_option
 from skillyard.cli.running import FOLDER, GIVEN, agent_options, default_model, or_default
 from skillyard.clients.preview import Preview, PreviewOptions
-from skillyard.evals.diagnosis import Diagnosis, diagnose
+from skillyard.evals.diagnosis import Diagnosis, Verdict, diagnose
 from skillyard.evals.execution import Pace
 from skillyard.evals.file_use import file_use
 from skillyard.evals.plans import VERSION, TriggerPlan
@@ -58,18 +58,12 @@ def command(name: str, request: str | None, agents: tuple[str, ...], transcript:
     targets = given["targets"] or [each.partition(":")[0] for each in agents if is_client(each)]
     home = given["home"] or Path.home()
     options = PreviewOptions(targets=targets, home=home, env=os.environ, model=given["model"], plugins=given["plugins"])
-    try:
-        listings = Preview(project, options).listings()
-    except NothingFoundError:
-        if not transcript:
-            raise
-        listings = []
-    diagnoses = [diagnose(name, listing, folder or project) for listing in listings]
+    listings, diagnoses = _examine(name, Preview(project, options), folder or project)
     folder = folder or next(
         (each.path.parent for each in diagnoses if each.path and each.path.name == SKILL_FILE), None
     )
     if transcript:
-        use = file_use(name, read_any_transcript(transcript), folder)
+        use = file_use(name, read_any_transcript(transcript), folder, normalized(given["project"] or "."))
         click.echo(report.file_use_json(name, use) if as_json else report.file_use_text(name, use))
         sys.exit(not use.activated or bool(use.sought))
     tried = None
@@ -83,9 +77,18 @@ def command(name: str, request: str | None, agents: tuple[str, ...], transcript:
     sys.exit(max(tried.status if tried else 0, any(each.is_fault for each in diagnoses)))
 
 
+def _examine(name: str, preview: Preview, own: Path) -> tuple[list[Listing], list[Diagnosis]]:
+    try:
+        listings = preview.listings()
+    except NothingFoundError as error:
+        reason = "; ".join(line.strip() for line in str(error).splitlines())
+        return [], [Diagnosis(client.id, Verdict.NOT_FOUND, reason) for client in preview.clients]
+    return listings, [diagnose(name, listing, own) for listing in listings]
+
+
 def _rivals(diagnoses: Sequence[Diagnosis], listings: Sequence[Listing]) -> list[Path] | None:
     """All that the first client to list the skill lists."""
-    for diagnosis, listing in zip(diagnoses, listings, strict=True):
+    for diagnosis, listing in zip(diagnoses, listings, strict=False):
         if any(each.path == diagnosis.path for each in listing.listed):
             return [each.path.parent for each in listing.listed if each.path.name == SKILL_FILE]
     return None

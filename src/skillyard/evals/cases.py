@@ -27,10 +27,10 @@ from skillyard.load.disk import Disk, normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
-__all__ = ["Assertion", "Case", "read_cases", "slug"]
+__all__ = ["CASE_FILES", "Assertion", "Case", "read_cases", "slug"]
 
 MAX_CASES, MAX_FILES = 1_000, 20_000
-_CASE_FILES = ("prompt.md", "case.yaml")
+CASE_FILES = ("prompt.md", "case.yaml")
 _FRONTMATTER = re.compile(r"\s*(---[ \t]*\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _INPUT_FOLDER = re.compile(r"^(?:evals/)?(?:(?:files|fixtures|inputs)(?:/|$))?")
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
@@ -94,7 +94,7 @@ class _Reader:
         # What the person names may lie anywhere. The files that it lists may not.
         disk = Disk() if is_given else self.disk
         is_shared = not is_given and place.parent != self.skill
-        if is_given and place.name in _CASE_FILES:
+        if is_given and place.name in CASE_FILES:
             place = place.parent
         elif is_given and not os.path.isdir(place):
             self._read_list(place, disk, is_shared=False)
@@ -262,7 +262,7 @@ def _place_for(name: str, prompt: str) -> str:
 
 def _case_folders(top: Path) -> Iterator[Path]:
     for folder, children, names in os.walk(top):
-        is_case = any(name in names for name in _CASE_FILES)
+        is_case = any(name in names for name in CASE_FILES)
         # These hold inputs and past results, among which a prompt.md is no case.
         skipped = ("files", "fixtures", "inputs", "mocks", "results", "node_modules")
         children[:] = [] if is_case else sorted(name for name in children if name not in skipped and name[0] != ".")

@@ -38,15 +38,26 @@ class FileUse:
         return {name: count for name, count in self.read.items() if count > 1}
 
 
-def file_use(name: str, transcript: Transcript, folder: Path | None) -> FileUse:
-    """`folder` is the skill as it is now. Without one, it must still lie where the run had it."""
-    mine = [each for each in transcript.all(Activated) if name in (each.name, each.name.rpartition(":")[2])]
+def file_use(name: str, transcript: Transcript, folder: Path | None, project: Path) -> FileUse:
+    """`folder` is the skill as it is now. Without one, it must still lie where the run had it.
+
+    `project` stands for the work folder where the transcript names none.
+    """
+    # The person may give the frontmatter's name, and a transcript has the folder's.
+    names = {composed(each) for each in (name.removeprefix("/"), folder.name if folder else name)}
+
+    def is_mine(other: str) -> bool:
+        return not names.isdisjoint(map(composed, (other, other.rpartition(":")[2] if ":" not in name else other)))
+
+    mine = [each for each in transcript.all(Activated) if is_mine(each.name)]
     places = transcript.start.places
     then = [each.path.removesuffix(f"/{SKILL_FILE}") for each in mine if each.path]
-    then += [place for key, place in places.items() if key != "work" and name in (key, key.rpartition(":")[2])]
+    then += [place for key, place in places.items() if key != "work" and is_mine(key)]
     if (folder := folder or next((Path(each) for each in then if os.path.isdir(each)), None)) is None:
         raise SkillyardError(f"cannot find the files of `{name}`; give the skill's folder in place of its name")
-    tally = _Tally(sorted(_files(folder)), [*then, str(folder)], places.get("work", ""))
+    tally = _Tally(
+        sorted(_files(folder)), [*then, str(folder), os.path.realpath(folder)], places.get("work") or str(project)
+    )
     for call, result in transcript.exchanges():
         tally.add(call, result)
     return FileUse(
@@ -107,7 +118,7 @@ class _Tally:
         inside = self._inside(path)
         if is_missing:
             # A skill's relative path, tried in the work folder, is the commonest miss.
-            relative = composed(os.path.relpath(os.path.join(self._work, path), self._work or "."))
+            relative = composed(os.path.relpath(os.path.join(self._work, path), self._work))
             self.sought += [inside] if inside else [f"{relative} (in the work folder)"] * (relative in self.files)
         elif inside in self.files:
             # The next page of a file is no second reading.

@@ -13,8 +13,11 @@ from msgspec.structs import replace
 from skillyard.evals import viewer
 from skillyard.evals.batch import Batch, caveats, too_many, transcript_of, unscored_reasons
 from skillyard.evals.cases import Case, slug
+from skillyard.evals.judge import Grade
 from skillyard.evals.plans import OutputPlan
+from skillyard.evals.reading import brief
 from skillyard.evals.results import ArmResult, AssertionResult, EvalResult, OutputResult
+from skillyard.evals.scores import Runs, paired_scores, scores
 from skillyard.evals.stats import mean_score, paired_gain
 from skillyard.evals.trials import Grading, Observation, Trial
 from skillyard.evals.triggers import under
@@ -41,7 +44,7 @@ async def evaluate_outputs(plan: OutputPlan, batch: Batch, result: EvalResult) -
         seen: defaultdict[tuple[str, str], dict[int, Observation]] = defaultdict(dict)
         for job_id, observation in (await batch.run(trials)).items():
             case, arm, run = planned[job_id]
-            seen[case.id, arm][run] = _needing_a_score(observation)
+            seen[case.id, arm][run] = _needing_a_score(case, observation)
         found = _summary(plan, agent, seen, _for_the_viewer(plan, agent, seen, root))
         result.outputs.append(found)
         result.problems += [f"{agent}: {each}" for each in _problems(plan, found, seen)]
@@ -59,7 +62,6 @@ def _planned(plan: OutputPlan) -> Iterator[tuple[str, Case, str, int]]:
 def _trial(plan: OutputPlan, agent: str, job_id: str, case: Case, arm: str, names: tuple[str, ...], run: Path) -> Trial:
     arena, limits = plan.arms[arm], plan.conditions.limits
     limits = replace(limits, turns=case.max_turns or limits.turns, seconds=case.timeout_seconds or limits.seconds)
-    assert plan.source.folder
     return Trial(
         agent=agent,
         arena=arena,
@@ -67,31 +69,34 @@ def _trial(plan: OutputPlan, agent: str, job_id: str, case: Case, arm: str, name
         conditions=replace(plan.conditions, limits=limits),
         prompt=f"/{arena.name} {case.prompt}" if plan.is_locked and arena.folder else case.prompt,
         transcript=transcript_of(plan.folder, job_id),
-        grading=Grading(
-            case=case, judge=plan.judge, outputs=run / "outputs", skill=plan.source.plugin or plan.source.folder
-        ),
+        grading=Grading(case=case, judge=plan.judge, outputs=run / "outputs", skill=plan.source.root),
     )
 
 
-def _needing_a_score(seen: Observation) -> Observation:
-    if seen.unscored or any(each.passed is not None for each in seen.grades):
+def _needing_a_score(case: Case, seen: Observation) -> Observation:
+    grades = _counted(case, seen)
+    if seen.unscored or not grades or any(each.passed is not None for each in grades):
         return seen
-    return replace(seen, unscored=f"no assertion could be graded: {seen.grades[0].evidence}")
+    return replace(seen, unscored=f"no assertion could be graded: {grades[0].evidence}")
 
 
-def _scores(case: Case, runs: Mapping[int, Observation]) -> list[float]:
-    scores = (viewer.score(case, each.grades) for each in runs.values() if not each.unscored)
-    return [each for each in scores if each is not None]
+def _counted(case: Case, seen: Observation) -> list[Grade]:
+    return [grade for each, grade in zip(case.assertions, seen.grades, strict=False) if not each.about_activation]
+
+
+def _grades(runs: Mapping[int, Observation]) -> Runs:
+    return [each.grades for each in runs.values()]
 
 
 def _summary(plan: OutputPlan, agent: str, seen: Seen, benchmark: Path) -> OutputResult:
-    scores = [[_scores(case, seen[case.id, arm]) for arm in plan.arms] for case in plan.cases]
+    first, last = next(iter(plan.arms)), list(plan.arms)[-1]
+    pairs = [paired_scores(case, _grades(seen[case.id, first]), _grades(seen[case.id, last])) for case in plan.cases]
     every = [each for runs in seen.values() for each in runs.values()]
     return OutputResult(
         agent=agent,
         arms=tuple(_arm(plan, arm, seen) for arm in plan.arms),
-        gain=paired_gain([(each[0], each[1]) for each in scores]) if len(plan.arms) == 2 else None,
-        cases=sum(map(all, scores)),
+        gain=paired_gain(pairs) if len(plan.arms) == 2 else None,
+        cases=sum(map(all, pairs)),
         assertions=tuple(each for case in plan.cases for each in _assertions(case, list(plan.arms), seen)),
         unscored=unscored_reasons(every),
         caveats=tuple(caveats(every, ())),
@@ -106,7 +111,7 @@ def _arm(plan: OutputPlan, arm: str, seen: Seen) -> ArmResult:
         name=arm,
         runs=len(scored),
         activated=sum(plan.arms[arm].name in each.activated for each in scored),
-        pass_rate=mean_score([_scores(case, seen[case.id, arm]) for case in plan.cases]),
+        pass_rate=mean_score([scores(case, _grades(seen[case.id, arm])) for case in plan.cases]),
         listed=scored[0].listed if scored else None,
         **{cost: fmean([getattr(each, cost) for each in scored] or [0]) for cost in costs},
     )
@@ -148,17 +153,30 @@ def _for_the_viewer(plan: OutputPlan, agent: str, seen: Seen, root: Path) -> Pat
 def _problems(plan: OutputPlan, found: OutputResult, seen: Seen) -> Iterator[str]:
     # Arm by arm, since runs that go missing from one side bend the gain.
     for arm in plan.arms:
-        runs = [each for case in plan.cases for each in seen[case.id, arm].values()]
-        grades = [grade for each in runs if not each.unscored for grade in each.grades]
-        yield from too_many(sum(bool(each.unscored) for each in runs), len(runs), f"{arm} runs") or too_many(
-            sum(each.passed is None for each in grades), len(grades), f"{arm} grades"
+        runs = [(case, each) for case in plan.cases for each in seen[case.id, arm].values()]
+        grades = [grade for case, each in runs if not each.unscored for grade in _counted(case, each)]
+        yield from (
+            too_many(sum(bool(each.unscored) for _, each in runs), len(runs), f"{arm} runs")
+            or too_many(sum(each.passed is None for each in grades), len(grades), f"{arm} grades")
+            or _missing_from_a_gate(plan, found, arm)
         )
     if not found.cases:
         yield "no case has a score" + " in both arms" * (len(plan.arms) == 2)
 
 
+def _missing_from_a_gate(plan: OutputPlan, found: OutputResult, arm: str) -> list[str]:
+    """What was never graded could be the very thing that fails."""
+    on_gain = plan.min_gain is not None or plan.require_evidence
+    is_gated = on_gain or (plan.min_pass_rate is not None and arm == found.arms[0].name)
+    missing = [each for each in found.assertions if each.counted and not each.graded[arm]]
+    if not (is_gated and missing):
+        return []
+    more = f", and {len(missing) - 1} more" * (len(missing) > 1)
+    return [f'the gate lacks a {arm} grade for "{brief(missing[0].text)}" of case {missing[0].case}{more}']
+
+
 def _failures(plan: OutputPlan, found: OutputResult) -> Iterator[str]:
     yield from under("the pass rate", found.arms[0].pass_rate, plan.min_pass_rate)
-    yield from under("the gain", found.gain, plan.min_gain)
+    yield from under("the gain", found.gain, plan.min_gain, " points")
     if plan.require_evidence and not (found.gain and found.gain.low > 0):
         yield "there is no evidence of a gain"

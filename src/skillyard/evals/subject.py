@@ -40,6 +40,12 @@ class Arena(Struct, frozen=True, kw_only=True):
         """The one that holds the skill."""
         return next((root for root in self.plugins if self.folder and self.folder.is_relative_to(root)), None)
 
+    @property
+    def root(self) -> Path:
+        """The skill's plugin, or else its own folder."""
+        assert self.folder
+        return self.plugin or self.folder
+
     def library(self) -> Library:
         return load_library(self.skills, self.plugins)
 
@@ -69,7 +75,7 @@ def find_arena(path: Path, rivals: Sequence[Path] = (), *, alone: bool = False, 
 
 
 def with_rivals(arena: Arena, folders: Sequence[Path]) -> Arena:
-    """A rival in a plugin brings the plugin. Of those with one name the first stays, and the skill itself is first."""
+    """A rival in a plugin brings the plugin. Of those with one name the skill itself stays, or else the first."""
     skills = {each.name: each for each in (*arena.skills, *filter(None, [arena.folder]))}
     plugins = dict.fromkeys(arena.plugins)
     for folder in folders:
@@ -77,8 +83,20 @@ def with_rivals(arena: Arena, folders: Sequence[Path]) -> Arena:
             plugins.setdefault(plugin)
         else:
             skills.setdefault(folder.name, folder)
-    kept = (each for each in skills.values() if each != arena.folder or each in arena.skills)
+    # By name, since a model favours the top of a list.
+    kept = (each for _, each in sorted(skills.items()) if each != arena.folder or each in arena.skills)
     return replace(arena, skills=tuple(kept), plugins=tuple(plugins))
+
+
+def without_copies(arena: Arena) -> tuple[Arena, list[Path]]:
+    """And the rivals that went for bearing the skill's `name`: with a backup of it, a baseline would have the skill."""
+    assert arena.folder
+    names = {each.found_in: each.text("name") or each.found_in.name for each in arena.library().entries(PartKind.SKILL)}
+    copies = [folder for folder, name in names.items() if name == names.get(arena.folder, arena.folder.name)]
+    rivals = [root for root in (*arena.skills, *arena.plugins) if root not in (arena.folder, arena.plugin)]
+    gone = [root for root in rivals if any(each.is_relative_to(root) for each in copies)]
+    skills, plugins = (tuple(each for each in roots if each not in gone) for roots in (arena.skills, arena.plugins))
+    return replace(arena, skills=skills, plugins=plugins), gone
 
 
 def _only_skill(folder: Path) -> Path:
@@ -131,7 +149,7 @@ def plugin_mates(arena: Arena) -> list[Path]:
 def at_revision(arena: Arena, revision: str, into: Path) -> Arena:
     """With the skill, or its whole plugin, as git has it at `revision`."""
     assert arena.folder
-    root = arena.plugin or arena.folder
+    root = arena.root
     old = normalized(into / root.name)
     if revision.startswith("-"):
         raise SkillyardError(f"`{revision}` is not a git revision")

@@ -20,12 +20,12 @@ from skillyard.evals.plans import Conditions, from_json, to_json
 from skillyard.evals.produced import Produced
 from skillyard.evals.subject import Arena
 from skillyard.model.errors import SkillyardError
-from skillyard.runtime.messages import Json
+from skillyard.runtime.messages import Json, Reply
 from skillyard.runtime.sandbox import Sandbox, find_sandbox
 from skillyard.runtime.transcript import Activated, Outcome, Transcript
 from skillyard.runtime.workspace import Workspace
 
-_DECIDED_TRIGGER = (Outcome.FINISHED, Outcome.TURNS, Outcome.REFUSED, Outcome.CUT, Outcome.HELD)
+_DECIDED_TRIGGER = (Outcome.FINISHED, Outcome.TURNS, Outcome.REFUSED, Outcome.HELD)
 _DELIVERED_NOTHING = (Outcome.REFUSED, Outcome.HELD, Outcome.BLOCKED)
 _SCRIPT_SECONDS = 120
 
@@ -167,11 +167,30 @@ def _why_unscored(trial: Trial, transcript: Transcript) -> str:
     if unplanned := _unplanned(trial, transcript):
         return f"not as planned: {unplanned}"
     if not trial.grading and name in transcript.activated:
-        return ""
+        return _denial(_before_choosing(name, transcript))
     if end.outcome not in ((Outcome.FINISHED, *_DELIVERED_NOTHING) if trial.grading else _DECIDED_TRIGGER):
-        return f"{end.outcome}: {end.detail}".removesuffix(": ")
+        reason = f"{end.outcome}: {end.detail}".removesuffix(": ")
+    else:
+        reason = _denial(transcript)
+    # A rival that wins goes on to do the work, and so is often denied a tool. It must still be named.
+    rival = "" if trial.grading or not transcript.activated else f"after `{transcript.activated[0]}` was activated, "
+    return reason and rival + reason
+
+
+def _denial(transcript: Transcript) -> str:
     denied = [call.name for call, result in transcript.exchanges() if result and result.denied]
     return f"{denied[0]} was denied; --allow can grant it" if denied else ""
+
+
+def _before_choosing(name: str, transcript: Transcript) -> Transcript:
+    """Up to the reply that activated the skill. Were a hit after a denial kept, only misses would go unscored."""
+    chosen = 0
+    for index, (_, event) in enumerate(transcript.events):
+        if isinstance(event, Activated) and event.name == name:
+            break
+        if isinstance(event, Reply):
+            chosen = index
+    return Transcript(transcript.events[:chosen])
 
 
 def _unplanned(trial: Trial, transcript: Transcript) -> str:

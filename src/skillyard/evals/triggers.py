@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from skillyard.evals.stats import Estimate, pooled, precision, proportion
 from skillyard.evals.subject import Arena
 from skillyard.evals.trials import Observation, Trial
 from skillyard.runtime.catalog import Catalog
+from skillyard.runtime.transcript import Outcome
 
 
 @dataclass
@@ -68,7 +70,10 @@ class Probe:
             false_trigger_rate=pooled(unwanted),
             unscored=unscored_reasons(seen.values()),
             listed=next((each.listed for each in seen.values() if not each.unscored), None),
-            caveats=tuple(caveats(seen.values(), (name for name in self.names if ":" not in name))),
+            caveats=(
+                *caveats(seen.values(), (name for name in self.names if ":" not in name)),
+                *_bias(self.arena.name, seen.values()),
+            ),
         )
 
     async def _run(self, prompts: Mapping[str, str]) -> dict[str, Observation]:
@@ -104,6 +109,13 @@ class Probe:
         )
 
 
+def _bias(name: str, seen: Iterable[Observation]) -> list[str]:
+    """An activation ends a run, so those that go on until they are stopped are mostly misses."""
+    if any(each.unscored and each.outcome is not Outcome.ERROR and name not in each.activated for each in seen):
+        return ["Some runs are unscored in which the skill had not fired, so the rates may be too high."]
+    return []
+
+
 def problems_of(found: TriggerResult) -> list[str]:
     unscored, scored = sum(found.unscored.values()), sum(each.runs for each in found.queries)
     if problems := too_many(unscored, unscored + scored, "runs"):
@@ -131,8 +143,10 @@ def _failures(plan: TriggerPlan, found: TriggerResult) -> list[str]:
     return [*under("recall", found.recall, plan.min_recall), *under("precision", found.precision, plan.min_precision)]
 
 
-def under(what: str, estimate: Estimate | None, least: float | None) -> list[str]:
+def under(what: str, estimate: Estimate | None, least: float | None, unit: str = "%") -> list[str]:
     """A figure that could not be measured does not pass its gate."""
     if least is None or (estimate and estimate.value >= least - 1e-9):
         return []
-    return [f"{what} is {f'{estimate.value:.0%}' if estimate else 'unknown'}, and must be at least {least:.0%}"]
+    # Rounded down, or 89.96% would be said to fall short of 90%.
+    value = f"{math.floor(estimate.value * 1000 + 1e-9) / 10:g}{unit}" if estimate else "unknown"
+    return [f"{what} is {value}, and must be at least {least * 100:g}{unit}"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from skillyard.evals.batch import Batch
@@ -56,12 +57,13 @@ async def tune(plan: TunePlan, batch: Batch, result: EvalResult) -> Change | Non
             break
         problems = await tuner.attempt(number)
     result.problems += problems
+    result.notes += tuner.remarks
     # `max` keeps the earliest of equals, so a tie leaves the description alone.
     best = max(tuner.rounds, key=lambda each: each.validation.value if each.validation else -1, default=None)
     if best is None:
         return None
     result.tune = TuneResult(rounds=tuple(tuner.rounds), best=best.number, diff="")
-    if not tuner.failed and not best.number:
+    if not tuner.failed and len(tuner.rounds) == 1:
         result.notes.append("Every training query passes, so the proposer has nothing to go on; add harder ones.")
     return Change(tuner.path, tuner.original.data, tuner.edited(best.description)) if best.number else None
 
@@ -75,6 +77,7 @@ class _Tuner:
         self.rounds: list[Round] = []
         self.failed: list[str] = []
         """The training queries that the latest description gets wrong."""
+        self.remarks: dict[str, None] = {}
         self._ever_failed: dict[str, None] = {}
         self._history: list[str] = []
         """All that the proposer learns. Nothing of validation goes in here."""
@@ -101,6 +104,8 @@ class _Tuner:
         found = await self.probe(number, arena).measure([*self._plan.train, *self._plan.validation])
         if (problems := problems_of(found)) or self._batch.is_cut_short:
             return [f"round {number}: {each}: {next(iter(found.unscored))}" for each in problems]
+        unscored = (f"round {number} has unscored runs ({count}): {reason}" for reason, count in found.unscored.items())
+        self.remarks |= dict.fromkeys((*islice(unscored, 3), *found.caveats))
         train, validation = found.queries[: len(self._plan.train)], found.queries[len(self._plan.train) :]
         self.rounds.append(
             Round(number=number, description=description, train=_accuracy(train), validation=_accuracy(validation))

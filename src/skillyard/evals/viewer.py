@@ -6,7 +6,7 @@ Both take a missing or null grade for a failure, so what is unscored is left out
 from __future__ import annotations
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from skillyard.evals.cases import Case, slug
 from skillyard.evals.graders import Grade
+from skillyard.evals.scores import paired_scores, verdicts
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -58,12 +59,6 @@ def run_folder(root: Path, case: Case, config: str, number: int) -> Path:
     return root / f"eval-{slug(case.name)}" / config / f"run-{number}"
 
 
-def score(case: Case, grades: Sequence[Grade]) -> float | None:
-    """The share that passed, of the assertions that were scored and are not about activation. None without any."""
-    counted = _counted(case, grades)
-    return fmean(counted) if counted else None
-
-
 def write_results(root: Path, benchmark: Benchmark) -> Path:
     """Writes the files of each case and run, and returns the path of benchmark.json."""
     cases, order = benchmark.cases, (benchmark.new, benchmark.baseline)
@@ -91,12 +86,20 @@ def write_results(root: Path, benchmark: Benchmark) -> Path:
         "runs_per_configuration": max(counts, default=0),
     }
     summary = _summary(rows, [config for config in order if any(run.config == config for run in benchmark.runs)])
+    if gains := _gains(benchmark):
+        summary["delta"] = {"pass_rate": format(fmean(gains), "+.2f"), **summary["delta"]}
     return _write(root / "benchmark.json", {"metadata": metadata, "runs": rows, "run_summary": summary, "notes": notes})
 
 
-def _counted(case: Case, grades: Sequence[Grade]) -> list[bool]:
-    pairs = zip(case.assertions, grades, strict=bool(grades))
-    return [grade.passed for each, grade in pairs if grade.passed is not None and not each.about_activation]
+def _gains(benchmark: Benchmark) -> list[float]:
+    grades: defaultdict[tuple[str, str], list[tuple[Grade, ...]]] = defaultdict(list)
+    for run in benchmark.runs:
+        grades[run.case_id, run.config].append(run.grades)
+    pairs = (
+        paired_scores(case, grades[case.id, benchmark.new], grades[case.id, benchmark.baseline])
+        for case in benchmark.cases
+    )
+    return [fmean(new) - fmean(old) for new, old in pairs if new and old]
 
 
 def _write_run(folder: Path, case: Case, eval_id: int, run: Run) -> dict[str, Any] | None:
@@ -119,7 +122,7 @@ def _write_run(folder: Path, case: Case, eval_id: int, run: Run) -> dict[str, An
             (folder / "outputs" / ANSWER_FILE).open("x", encoding="utf-8", errors="replace") as file,
         ):
             file.write(run.answer)
-    if not (counted := _counted(case, run.grades)):
+    if not (counted := list(verdicts(case, run.grades).values())):
         (folder / "grading.json").unlink(missing_ok=True)
         return None
     summary = {
@@ -160,7 +163,7 @@ def _write_run(folder: Path, case: Case, eval_id: int, run: Run) -> dict[str, An
 def _summary(rows: Sequence[dict[str, Any]], configs: Sequence[str]) -> dict[str, dict[str, Any]]:
     """The new configuration comes first, as the viewer expects. Each case weighs the same, as in the paired gain."""
     summary: dict[str, dict[str, Any]] = {config: {} for config in (*configs, "delta")}
-    for measure, form in (("pass_rate", "+.2f"), ("time_seconds", "+.1f"), ("tokens", "+.0f")):
+    for measure, form in (("pass_rate", ""), ("time_seconds", "+.1f"), ("tokens", "+.0f")):
         values: dict[str, dict[int, list[float]]] = {config: {} for config in configs}
         for row in rows:
             values[row["configuration"]].setdefault(row["eval_id"], []).append(row["result"][measure])
@@ -169,7 +172,7 @@ def _summary(rows: Sequence[dict[str, Any]], configs: Sequence[str]) -> dict[str
                 spread = {"stddev": stdev(every) if every[1:] else 0, "min": min(every), "max": max(every)}
                 figures = {"mean": fmean(map(fmean, cases.values()))} | spread
                 summary[config][measure] = {name: round(value, 4) for name, value in figures.items()}
-        if len(configs) == 2:
+        if form and len(configs) == 2:
             new, old = values.values()
             if gains := [fmean(new[case]) - fmean(old[case]) for case in new if case in old]:
                 summary["delta"][measure] = format(fmean(gains), form)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from skillyard.evals.plans import to_json
 from skillyard.evals.results import (
+    ArmResult,
     AssertionResult,
     EvalResult,
     OutputResult,
@@ -19,6 +20,20 @@ from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 
 _ARMS = {"with_skill": "with the skill", "without_skill": "without it", "old_skill": "the older version"}
+_SHORT_ARMS = {"with_skill": "With", "without_skill": "Without", "old_skill": "Older"}
+_READINGS = {
+    "without_skill": ("the skill helps", "the skill does harm"),
+    "old_skill": ("this version is better", "this version is worse"),
+}
+_MEASURES: dict[str, Callable[[ArmResult], str]] = {
+    "Pass rate": lambda arm: share(arm.pass_rate),
+    "Scored runs": lambda arm: str(arm.runs),
+    "Runs that activated it": lambda arm: str(arm.activated),
+    "Tokens a run": lambda arm: _cost(arm, f"{arm.tokens:,.0f}"),
+    "Seconds a run": lambda arm: _cost(arm, f"{arm.seconds:.1f}"),
+    "Tool calls a run": lambda arm: _cost(arm, f"{arm.tool_calls:.1f}"),
+    "Tool errors a run": lambda arm: _cost(arm, f"{arm.tool_errors:.1f}"),
+}
 _MOST_ROWS = 60
 
 
@@ -29,7 +44,7 @@ def render_json(result: EvalResult) -> str:
 def render_text(result: EvalResult, columns: int) -> str:
     sections = [
         *("\n".join(_triggers(result.skill, each, columns)) for each in result.triggers if each.control_passed),
-        *("\n".join(_outputs(result.skill, each, columns)) for each in result.outputs),
+        *("\n".join(_outputs(result, each, columns)) for each in result.outputs),
         *(["\n".join(_tuning(result.tune, columns))] if result.tune else []),
         *_comparison(result, columns),
     ]
@@ -37,7 +52,7 @@ def render_text(result: EvalResult, columns: int) -> str:
         *(f"note: {each}" for each in result.notes),
         *(f"failed: {each}" for each in result.failures),
         *(f"not to be trusted: {each}" for each in result.problems),
-        f"{counted(result.runs, 'run')}, {result.tokens:,} tokens. Intervals are 95%.",
+        f"{counted(result.runs, 'run')}, {result.tokens:,} tokens. The ranges in brackets are 95% intervals.",
     ]
     return "\n\n".join([*map(printable, sections), "\n".join(map(one_line, closing))])
 
@@ -48,6 +63,10 @@ def share(estimate: Estimate | None) -> str:
 
 def _points(gain: Estimate | None) -> str:
     return f"{gain.value * 100:+.0f} points ({gain.low * 100:+.0f} to {gain.high * 100:+.0f})" if gain else "unknown"
+
+
+def _cost(arm: ArmResult, figure: str) -> str:
+    return figure if arm.runs else "unknown"
 
 
 def _label(agent: str) -> str:
@@ -73,7 +92,7 @@ def _triggers(skill: str, found: TriggerResult, columns: int) -> Iterator[str]:
 def _query_row(query: QueryResult) -> list[str]:
     mark = {True: "ok", False: "FAIL", None: "?"}[query.passed]
     text = " ".join(query.query.split())
-    wish = "fire" if query.should_trigger else "not"
+    wish = "fire" if query.should_trigger else "not fire"
     return [
         mark,
         text[:120] + "…" * (len(text) > 120),
@@ -103,34 +122,29 @@ def _remarks(found: TriggerResult | OutputResult) -> Iterator[str]:
     yield from (one_line(f"Caveat: {each}") for each in found.caveats)
 
 
-def _outputs(skill: str, found: OutputResult, columns: int) -> Iterator[str]:
-    yield one_line(f"{skill} on {_label(found.agent)}")
-    rows = [
-        [
-            _ARMS[arm.name],
-            share(arm.pass_rate),
-            *(str(arm.runs), str(arm.activated), f"{arm.tokens:,.0f}", f"{arm.seconds:.1f}"),
-            *(f"{arm.tool_calls:.1f}", f"{arm.tool_errors:.1f}"),
-        ]
-        for arm in found.arms
-    ]
-    heads = ["", "Pass rate", "Runs", "Activated", "Tokens", "Seconds", "Tool calls", "Tool errors"]
-    yield table(heads, rows, columns, figures=6)
-    if len(found.arms) == 2:
-        yield f"Gain: {_points(found.gain)}, paired over {counted(found.cases, 'case')}: {_reading(found.gain)}."
+def _outputs(result: EvalResult, found: OutputResult, columns: int) -> Iterator[str]:
+    yield one_line(f"{result.skill} on {_label(found.agent)}")
+    arms = [arm.name for arm in found.arms]
+    rows = ([title, *map(cell, found.arms)] for title, cell in _MEASURES.items())
+    yield table(["", *map(_ARMS.__getitem__, arms)], rows, columns, figures=len(arms))
+    if len(arms) == 2:
+        total = len({each.case for each in found.assertions if each.counted})
+        cases = f"{found.cases} of " * (found.cases < total) + counted(total, "case")
+        is_sound = result.complete and not any(each.startswith(f"{found.agent}: ") for each in result.problems)
+        reading = _reading(found.gain, arms[1]) if is_sound else "too much is missing to say"
+        yield f"Gain: {_points(found.gain)}, paired over {cases}: {reading}."
         if (first := found.arms[0]).activated < first.runs:
             yield f"The skill stayed out of {first.runs - first.activated} of its own runs; try `eval triggers`."
-    arms = [arm.name for arm in found.arms]
     assertions = [_assertion_row(each, arms) for each in found.assertions]
     yield ""
-    yield table(["Case", "Assertion", *map(_ARMS.__getitem__, arms), ""], assertions, columns)
+    yield table(["Case", "Assertion", *map(_SHORT_ARMS.__getitem__, arms), ""], assertions, columns)
     yield from _remarks(found)
+    yield one_line(f"For skill-creator's viewer: .skillyard/evals/{result.id}/{found.benchmark}")
 
 
-def _reading(gain: Estimate | None) -> str:
-    if gain and (gain.low > 0 or gain.high < 0):
-        return "the skill helps" if gain.low > 0 else "the skill does harm"
-    return "no evidence of a gain"
+def _reading(gain: Estimate | None, baseline: str) -> str:
+    good, bad = _READINGS[baseline]
+    return good if gain and gain.low > 0 else bad if gain and gain.high < 0 else "no evidence of a gain"
 
 
 def _assertion_row(found: AssertionResult, arms: Sequence[str]) -> list[str]:
@@ -138,7 +152,9 @@ def _assertion_row(found: AssertionResult, arms: Sequence[str]) -> list[str]:
     remark = found.evidence.get(arms[0], "")[:150]
     if not found.counted:
         remark = "about activation, so not counted"
-    elif len(arms) == 2 and all(found.graded.values()) and passed in (0, graded):
+    elif ungraded := [arm for arm in arms if not found.graded[arm]]:
+        remark = f"not graded, so no part of a gain. {found.evidence.get(ungraded[0], '')[:150]}"
+    elif len(arms) == 2 and passed in (0, graded):
         remark = "passes in both arms, so it shows nothing" if passed else f"fails in both arms: {remark}"
     return [found.case, found.text[:200], *(f"{found.passed[arm]}/{found.graded[arm]}" for arm in arms), remark]
 
@@ -149,7 +165,7 @@ def _comparison(result: EvalResult, columns: int) -> Iterator[str]:
             [
                 each.agent,
                 *map(share, (each.recall, each.precision, each.false_trigger_rate)),
-                str(sum(each.unscored.values())),
+                str(sum(each.unscored.values())) if each.control_passed else "not run",
             ]
             for each in result.triggers
         ]
@@ -161,8 +177,8 @@ def _comparison(result: EvalResult, columns: int) -> Iterator[str]:
                 each.agent,
                 *(share(arm.pass_rate) for arm in each.arms),
                 _points(each.gain),
-                " / ".join(f"{arm.tokens:,.0f}" for arm in each.arms),
-                " / ".join(f"{arm.seconds:.1f}" for arm in each.arms),
+                " / ".join(map(_MEASURES["Tokens a run"], each.arms)),
+                " / ".join(map(_MEASURES["Seconds a run"], each.arms)),
             ]
             for each in result.outputs
         ]
@@ -178,6 +194,7 @@ def _tuning(found: TuneResult, columns: int) -> Iterator[str]:
         ]
         for each in found.rounds
     ]
+    yield "The scores are the share of runs that went the right way."
     yield table(["Round", "Description", "Training", "Validation"], rows, columns, figures=2)
     if not found.best:
         yield "No description did better on the validation queries, so it stays as it is."

@@ -24,6 +24,7 @@ def diagnoses_text(diagnoses: Sequence[Diagnosis], tried: EvalResult | None) -> 
     if tried:
         lines += [_tried(each) for each in tried.triggers if each.queries]
         lines += [f"Unscored: {reason}" for each in tried.triggers for reason in each.unscored]
+        lines += [f"Caveat: {caveat}" for each in tried.triggers for caveat in each.caveats]
         lines += [f"not to be trusted: {each}" for each in tried.problems]
     return "\n".join(map(one_line, lines))
 

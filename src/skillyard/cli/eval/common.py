@@ -40,10 +40,17 @@ def left_out(source: Arena, given: dict[str, Any]) -> list[Path]:
     return plugin_mates(source) if given["alone"] else []
 
 
+def rival_notes(source: Arena) -> list[str]:
+    """What does not load is no rival."""
+    notices = [each for each in source.library().notices if each.startswith("left out")]
+    return notices[:5] + [f"left out: {len(notices) - 5} more; see `skillyard check`"] * (len(notices) > 5)
+
+
 def announce(count: str, notes: Sequence[str], given: dict[str, Any]) -> None:
+    """The notes come before anything is spent, as well as with the results."""
+    for note in notes:
+        say(f"note: {note}")
     if given["dry_run"]:
-        for note in notes:
-            say(f"note: {note}")
         click.echo(f"{count}.")
         sys.exit(0)
     say(f"{count}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +10,19 @@ import click
 
 from skillyard.agents.pool import is_client
 from skillyard.agents.staging import check_names
-from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
+from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
 from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
 from skillyard.cli.running import GIVEN, or_default
 from skillyard.evals import viewer
 from skillyard.evals.assertions import Judged
-from skillyard.evals.cases import read_cases
+from skillyard.evals.cases import CASE_FILES, read_cases
 from skillyard.evals.execution import Pace
 from skillyard.evals.outputs import runs_of
 from skillyard.evals.plans import OutputPlan
-from skillyard.evals.subject import at_revision, find_arena, staged
+from skillyard.evals.subject import Arena, at_revision, find_arena, staged, without_copies
 from skillyard.load.disk import normalized
 from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
 from skillyard.report.terminal import counted
 
 _FREE = ("Skill", "Read", "Glob", "Grep")
@@ -42,32 +44,37 @@ def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs
     one_arm, agents = given["without_only"], or_default(agents)
     if one_arm and (given["against"] or given["min_gain"] is not None or given["require_evidence"]):
         raise click.UsageError("--without-only has one arm, so there is no gain to measure")
-    source = find_arena(skill, given["rivals"], alone=given["alone"], unwritten=one_arm)
+    source, copies = without_copies(find_arena(skill, given["rivals"], alone=given["alone"], unwritten=one_arm))
     assert source.folder
     cases, notes = read_cases(source.folder, given["file"], source.plugin)
+    notes += [
+        f"left out: {display_path(each)} holds a skill of the same name, which the baseline must lack"
+        for each in copies
+    ]
+    notes += rival_notes(source)
+    hidden = _answers(given["file"], source, source)
     check_names(Path(place) for case in cases for _, place in case.files)
     if wanted := sorted({rule for case in cases for rule in case.allowed_tools} - {*terms.conditions.allow, *_FREE}):
         notes.append(f"the cases ask for {', '.join(wanted)}, which only --allow grants")
     is_judged = any(isinstance(each, Judged) for case in cases for each in case.assertions)
     judge = (given["judge"] or next((each for each in agents if not each.startswith("replay:")), "")) * is_judged
-    if is_locked := not one_arm and source.entry().locked:
-        notes.append(f"the skill is locked, so each of its prompts begins with /{source.name}")
-        if others := [each for each in agents if is_client(each) and not each.startswith("claude-code")]:
-            raise SkillyardError(f"`{source.name}` is locked, and {others[0]} has no /{source.name} to start it with")
+    is_locked = not one_arm and _is_locked(source, agents, notes)
     count = sum(runs_of(case, runs or 0) for case in cases) * len(agents) * (2 - one_arm)
     announce(counted(count, "run") + f", each judged by {judge}" * bool(judge), notes, given)
     require_agents([*agents, *filter(None, [judge])], pace)
-    hidden = [*left_out(source, given), *(normalized(each) for each in [given["file"]] if each)]
     with new_eval() as folder:
         versions = {viewer.WITH_SKILL: source} if not one_arm else {}
         if given["against"]:
-            versions[viewer.OLD_SKILL] = at_revision(source, given["against"], folder / "stage/checkout")
+            versions[viewer.OLD_SKILL] = old = at_revision(source, given["against"], folder / "stage/checkout")
+            is_locked = is_locked or _is_locked(old, agents, notes)
+            hidden += _answers(given["file"], source, old)
         arms = {
             arm: staged(each, folder / "stage" / arm, [*hidden, *left_out(each, given)])
             for arm, each in versions.items()
         }
         if not given["against"]:
-            arms[viewer.WITHOUT_SKILL] = staged(source, folder / "stage/baseline", [*hidden, source.folder])
+            hidden += [*left_out(source, given), source.folder]
+            arms[viewer.WITHOUT_SKILL] = staged(source, folder / "stage/baseline", hidden)
         plan = OutputPlan(
             **common(folder, source, agents, runs or 0, notes),
             conditions=terms.settled(list(versions.values()) or [source], agents),
@@ -78,3 +85,24 @@ def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs
             **{name: given[name] for name in ("min_pass_rate", "min_gain", "require_evidence")},
         )
     finish(begin(plan, pace), given["output_format"])
+
+
+def _is_locked(version: Arena, agents: Sequence[str], notes: list[str]) -> bool:
+    if not version.entry().locked:
+        return False
+    if others := [each for each in agents if is_client(each) and not each.startswith("claude-code")]:
+        raise SkillyardError(f"`{version.name}` is locked, and {others[0]} has no /{version.name} to start it with")
+    notes.append(f"the skill is locked, so each of its prompts begins with /{version.name}")
+    return True
+
+
+def _answers(given: Path | None, source: Arena, version: Arena) -> list[Path]:
+    """Where a version of the skill keeps the cases that --cases names. No run may see them."""
+    assert source.folder
+    if given is None:
+        return []
+    place = normalized(given.parent if given.name in CASE_FILES else given).resolve()
+    if source.folder.resolve().is_relative_to(place):
+        raise SkillyardError(f"{display_path(given)} holds the skill too; give --cases the file or folder of the cases")
+    root = source.root.resolve()
+    return [version.root / place.relative_to(root) if place.is_relative_to(root) else place]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, skill_options
-from skillyard.cli.evaluating import Terms, begin, names_only, new_eval, require_agents, terms_options
+from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
+from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
 from skillyard.cli.running import GIVEN, Command, or_default
 from skillyard.evals.diagnosis import NAMES_ONLY
 from skillyard.evals.execution import Pace
@@ -17,6 +19,7 @@ from skillyard.evals.plans import CONTROL_TRIES, TriggerPlan, TunePlan
 from skillyard.evals.queries import Query, advice, find_queries, read_queries, split
 from skillyard.evals.subject import Arena, find_arena, staged
 from skillyard.evals.tune import with_description
+from skillyard.evals.visibility import description_loss, lists_names_only
 from skillyard.load.disk import normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import counted
@@ -48,7 +51,7 @@ def triggers(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, run
     """Whether SKILL fires on the requests that need it, and on no others, among the skills beside it."""
     source, agents = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
     queries, notes, hidden = _queries(source, given["file"])
-    notes += [f"{agent} {NAMES_ONLY}" for agent in names_only(source, agents)]
+    notes += _listing_notes(source, agents, given)
     count = len(queries) * runs * len(agents)
     announce(f"{counted(count, 'run')}, and up to {CONTROL_TRIES * len(agents)} for the control", notes, given)
     require_agents(agents, pace)
@@ -75,9 +78,10 @@ def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: i
     source, (agent, *more) = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
     if more:
         raise click.UsageError("tune takes one model or agent")
-    if names_only(source, [agent]):
+    if lists_names_only(source, agent, Path.home(), os.environ):
         raise SkillyardError(f"{agent} {NAMES_ONLY}; try other names with `eval triggers`")
     queries, notes, hidden = _queries(source, given["file"])
+    notes += _listing_notes(source, [agent], given)
     train, validation = split(queries, given["seed"])
     if not all(len({each.should_trigger for each in part}) == 2 for part in (train, validation)):
         raise SkillyardError("tuning needs at least 2 queries of each kind, and about 10 to mean much")
@@ -96,6 +100,20 @@ def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: i
             **{name: given[name] for name in ("threshold", "rounds", "write")},
         )
     finish(begin(plan, pace), given["output_format"])
+
+
+def _listing_notes(source: Arena, agents: Sequence[str], given: dict[str, Any]) -> list[str]:
+    notes = rival_notes(source)
+    if given["alone"] and source.plugin:  # its mates are taken out only of the copy
+        assert source.folder
+        others = tuple(each for each in source.plugins if each != source.plugin)
+        source = replace(source, skills=(source.folder, *source.skills), plugins=others)
+    for agent in agents:
+        if lists_names_only(source, agent, Path.home(), os.environ):
+            notes.append(f"{agent} {NAMES_ONLY}")
+        elif loss := description_loss(source, agent):
+            notes.append(f"{agent}: {loss}")
+    return notes
 
 
 def _queries(source: Arena, given: Path | None) -> tuple[Sequence[Query], list[str], list[Path]]:
