@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import os
 import shutil
 import sys
@@ -29,10 +28,11 @@ from skillyard.cli.running import (
     allow_option,
     database_option,
     new_record,
+    put_seal,
     sandbox_options,
+    seal,
     settle_trust,
     trust_option,
-    trust_store,
 )
 from skillyard.evals.execution import Pace, conclude, execute
 from skillyard.evals.plans import Conditions, Plan, TunePlan, store
@@ -123,18 +123,9 @@ def new_eval() -> Iterator[Path]:
         raise
 
 
-def seal(folder: Path) -> Path:
-    """Marks a plan as the person's own. A plan holds grants, and a cloned repository could bring one along."""
-    return trust_store().folder / "evals" / hashlib.sha256((folder / "plan.json").read_bytes()).hexdigest()
-
-
 def begin(plan: Plan, pace: Pace) -> EvalResult:
     store(plan.folder / "plan.json", plan)
-    try:
-        seal(plan.folder).parent.mkdir(parents=True, exist_ok=True)
-        seal(plan.folder).touch()
-    except OSError as error:
-        say(f"note: resuming will need --trust, since {error.filename} cannot be written")
+    put_seal(plan.folder)
     say(f"Eval {plan.folder.name}. If it stops early: skillyard eval resume {plan.folder.name}")
     return carry_out(plan, pace)
 

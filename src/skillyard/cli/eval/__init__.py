@@ -12,9 +12,9 @@ from skillyard.agents.pool import AgentPool
 from skillyard.cli.console import say
 from skillyard.cli.eval import outputs, triggers
 from skillyard.cli.eval.common import finish
-from skillyard.cli.evaluating import carry_out, pace_options, seal
+from skillyard.cli.evaluating import carry_out, pace_options
 from skillyard.cli.options import format_option
-from skillyard.cli.running import GIVEN, agent_options, or_default
+from skillyard.cli.running import GIVEN, agent_options, or_default, seal
 from skillyard.evals.drafting import draft_queries
 from skillyard.evals.execution import Pace
 from skillyard.evals.plans import Plan, stored
