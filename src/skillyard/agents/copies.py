@@ -20,6 +20,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -51,7 +52,7 @@ class Copies:
 
     @asynccontextmanager
     async def lend(self, source: Path, only: Sequence[str] = (), also: Sequence[str] = ()) -> AsyncIterator[Copy]:
-        """With `only`, just the files that match those patterns. `also` names files to show though git ignores them."""
+        """With `only`, just the files that match those patterns. `also` names paths to show though git ignores them."""
         copy = self._idle.pop() if self._idle else Copy()
         try:
             await _in_thread(lambda: copy.refresh(source.resolve(), only, also))
@@ -130,7 +131,7 @@ class Copy:
                     refused.append(Refusal(path, "is not a regular file"))
                 elif (change := self._change(path, status)) is None:
                     continue
-                elif reason := scope.objection(path):
+                elif reason := "is protected" if self._original.is_installed(path) else scope.objection(path):
                     refused.append(Refusal(path, reason))
                 elif (room := room - (status.st_size if status else 0)) < 0 or len(files) >= MAX_FILES:
                     raise SkillyardError(f"the agent changed over {MAX_FILES:,} files or {MAX_BYTES >> 20} MiB")
@@ -188,18 +189,27 @@ class _Original:
 
     def files(self, only: Sequence[str], also: Sequence[str]) -> dict[str, os.stat_result]:
         chosen, found, size = Selection(only) if only else None, dict[str, os.stat_result](), 0
-        for path, status in self._visible("", inherited_gitignores(self.folder)):
-            if chosen is None or path in chosen:
+        for path, status in chain(self._visible("", inherited_gitignores(self.folder)), self._named(also)):
+            if path not in found and (chosen is None or path in chosen):
                 found[path], size = status, size + status.st_size
             if len(found) > MAX_FILES or size > MAX_BYTES:
                 raise SkillyardError(
                     f"an agent works in a copy of {self.folder}, which holds over {MAX_FILES:,} files or "
                     f"{MAX_BYTES >> 20} MiB: start from a smaller folder, or list what it does not need in .gitignore"
                 )
-        for path in also:
-            if (chosen is None or path in chosen) and is_direct(self.folder, path) and (self.folder / path).is_file():
-                found[path] = (self.folder / path).stat()
         return found
+
+    def _named(self, paths: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
+        for path in paths:
+            if path != "." and _LEFT_OUT.isdisjoint(path.casefold().split("/")) and is_direct(self.folder, path):
+                if os.path.isfile(self.folder / path):
+                    yield path, (self.folder / path).stat()
+                elif os.path.isdir(self.folder / path):
+                    yield from self._visible(f"{path}/", ())
+
+    def is_installed(self, path: str) -> bool:
+        """In a virtual environment, where a new file could change what any Python program does."""
+        return any(os.path.exists(self.folder / each / "pyvenv.cfg") for each in Path(path).parents[:-1])
 
     def _visible(self, prefix: str, ignores: tuple[Patterns, ...]) -> Iterator[tuple[str, os.stat_result]]:
         folder = self.folder / prefix
