@@ -13,20 +13,22 @@ from skillyard.lint.consequences import widens_rights
 from skillyard.lint.rule import Problem, Rule
 from skillyard.lint.rules import RULES
 from skillyard.lint.settings import CheckOptions, CheckSettings
-from skillyard.lint.subjects import BundleSubject, PromptSubject
+from skillyard.lint.subjects import BundleSubject, FlowSubject, PromptSubject
 from skillyard.lint.suppression import is_suppressed
 from skillyard.lint.workers import spread
 from skillyard.load.disk import Disk, normalized
+from skillyard.load.flow.sniff import SUFFIXES, is_flow
 from skillyard.load.ignore import folders_above
 from skillyard.load.plugin import reread
 from skillyard.load.survey import SurveyOptions, given_folder, survey
 from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
 from skillyard.model.errors import NothingFoundError
-from skillyard.model.tree import Bundle
+from skillyard.model.tree import Bundle, Kind
 
 SETTINGS_FILE = "skillyard.toml"
 _MOST_FINDINGS = 100  # of one rule in one skill
 _SEVERITIES = list(Severity)
+_Subject = BundleSubject | PromptSubject | FlowSubject
 
 
 @dataclass(slots=True)
@@ -44,17 +46,22 @@ class Checker:
         self.options = options
         self.roots = [given_folder(path) for path in paths]
         by_file: dict[Path | None, list[Path]] = {}
-        for root in self.roots:
+        flows = [normalized(path) for path in paths if _is_given_flow(Path(path))]
+        for root in (given_folder(path) for path in paths if normalized(path) not in flows):
             by_file.setdefault(normalized(options.config) if options.config else _settings_file(root), []).append(root)
         self.work: list[tuple[Bundle, CheckSettings]] = []
         self.strict = options.strict
         for file, roots in by_file.items():
             settings = CheckSettings(file, options)
             self.strict |= settings.strict
-            self.work += [
-                (bundle, settings) for bundle in survey(roots, SurveyOptions(CLIENT_FOLDERS, settings.exclude))
-            ]
-        if all(bundle.is_empty for bundle, _ in self.work):
+            bundles = survey(roots, SurveyOptions(CLIENT_FOLDERS, settings.exclude, flows=True))
+            self.work += [(bundle, settings) for bundle in bundles]
+        for path in flows:
+            settings = CheckSettings(
+                normalized(options.config) if options.config else _settings_file(path.parent), options
+            )
+            self.work.append((Bundle(kind=Kind.BARE, root=path.parent, flows=(path,)), settings))
+        if all(bundle.is_empty and not bundle.flows for bundle, _ in self.work):
             everything = survey(self.roots, SurveyOptions(CLIENT_FOLDERS, gitignore=False))
             left_out = [skill.path for bundle in everything for skill in bundle.skills]
             raise NothingFoundError(paths, [bundle for bundle, _ in self.work], left_out)
@@ -84,12 +91,20 @@ class Checker:
             "command": len(subject.parts.commands),
             "agent": len(subject.parts.agents),
             "instruction file": len(subject.parts.instructions),
+            "flow": len(bundle.flows),
         }
         findings = _Findings([disk.real_path(skill.path) for skill in bundle.skills], others)
         _apply_rules(subject, disk, settings, findings)
         for each in subject.prompts():
             _apply_rules(each, disk, settings, findings)
+        for path in bundle.flows:
+            _apply_rules(FlowSubject(disk.read(path)), disk, settings, findings)
         return findings
+
+
+def _is_given_flow(path: Path) -> bool:
+    """It stands for itself, where any other file stands for its folder."""
+    return path.name.endswith(SUFFIXES) and is_flow(Disk(), path)
 
 
 def _settings_file(root: Path) -> Path | None:
@@ -97,7 +112,7 @@ def _settings_file(root: Path) -> Path | None:
     return next(filter(os.path.lexists, files), None)
 
 
-def _apply_rules(subject: BundleSubject | PromptSubject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
+def _apply_rules(subject: _Subject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
     # Every rule runs whatever is selected, because the last one speaks only of what the others left unexplained.
     for rule in (rule for rule in RULES.values() if isinstance(subject, rule.subject)):
         problems = iter(rule.check(subject))
@@ -113,7 +128,7 @@ def _apply_rules(subject: BundleSubject | PromptSubject, disk: Disk, settings: C
                 found.diagnostics.append(diagnostic)
 
 
-def _diagnostic(rule: Rule, problem: Problem, subject: BundleSubject | PromptSubject, disk: Disk) -> Diagnostic:
+def _diagnostic(rule: Rule, problem: Problem, subject: _Subject, disk: Disk) -> Diagnostic:
     effects, fix, document = tuple(problem.effects), problem.fix, problem.span.document
     harmed = [effect.target for effect in effects if effect.harmful]
     affected = harmed or [effect.target for effect in effects] or [client.id for client in subject.targets]

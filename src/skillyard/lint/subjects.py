@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillyard.clients.base import Cause, Client, Reading, Session
 from skillyard.clients.placement import installed, intended_clients
@@ -22,6 +23,9 @@ from skillyard.model.document import Document, Span
 from skillyard.model.listing import Absence, Listed, Listing
 from skillyard.model.paths import display_path
 from skillyard.model.tree import Bundle, JsonFile, Kind, PartKind, Plugin, Skill
+
+if TYPE_CHECKING:
+    from skillyard.load.flow.shape import FlowFault
 
 LOCK_KEY = "disable-model-invocation"
 
@@ -179,6 +183,19 @@ class BundleSubject:
             )
             chosen = bool(self.chosen_for_skill[skill.path])
             yield SkillSubject(self, self.disk.read(skill.path), targets, chosen, skill=skill)
+
+
+@dataclass
+class FlowSubject:
+    document: Document
+    targets: tuple[Client, ...] = ()
+    """No client reads a flow."""
+
+    @cached_property
+    def faults(self) -> list[FlowFault]:
+        from skillyard.load.flow.file import read_flow  # Jinja is slow to import, and most trees have no flow
+
+        return list(read_flow(self.document).faults)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
+from skillyard.load.flow.sniff import SUFFIXES, is_flow
 from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored, read_gitignore
 from skillyard.load.near_miss import beside_client_folder, near_misses
 from skillyard.load.plugin import (
@@ -50,6 +51,7 @@ class SurveyOptions:
     gitignore: bool = True
     confined: bool = True
     """Links that leave the given paths are reported, not followed."""
+    flows: bool = False
 
 
 def given_folder(path: str | Path) -> Path:
@@ -206,6 +208,8 @@ class _Walk:
             may_count = (
                 leads_down or context.skill or context.plugin or context.project or is_project_file(folder, name)
             )
+            if self.options.flows and name.endswith(SUFFIXES):
+                self._note_flow(folder, entry, context)
             if name in NEVER_ENTERED or not (may_count or entry.is_symlink()):
                 continue
             if self._is_left_out(folder, entry, context) or (entry.is_symlink() and not self._follows(entry, context)):
@@ -220,6 +224,11 @@ class _Walk:
         if context.skill and len(context.skill.files) > MAX_SKILL_FILES:
             return []
         return children
+
+    def _note_flow(self, folder: Path, entry: os.DirEntry[str], context: _Context) -> None:
+        if is_flow(self.disk, folder / entry.name) and not self._is_left_out(folder, entry, context):
+            owner = context.plugin or self._owner(folder, context)
+            owner.bundle = replace(owner.bundle, flows=(*owner.bundle.flows, folder / entry.name))
 
     def _context_inside(self, folder: Path, names: Collection[str], context: _Context) -> _Context:
         if self.options.gitignore and ".gitignore" in names and not context.project:

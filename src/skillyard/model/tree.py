@@ -154,6 +154,8 @@ class Bundle:
     """Those that a project has, such as `.claude/skills`."""
     near_misses: tuple[NearMiss, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    flows: tuple[Path, ...] = ()
+    """Only if the survey was asked for them."""
     partial: bool = False
     """Only a path inside the bundle was given, so the rest of it is unknown."""
 

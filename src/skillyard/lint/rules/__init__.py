@@ -27,6 +27,7 @@ for _topic in (
     "descriptions",
     "structure",
     "conduct",
+    "flows",
     "fallback",
 ):
     import_module(f"{__name__}.{_topic}")

@@ -1,0 +1,1 @@
+"""Flow files. `sniff` is cheap to import; the rest need Jinja."""
