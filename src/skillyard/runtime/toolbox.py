@@ -62,7 +62,7 @@ async def _guarded(conversation: Conversation, call: Call, remarks: list[str]) -
         given = msgspec.json.decode(call.arguments.encode(errors="replace"), type=Json)
     except (msgspec.DecodeError, RecursionError) as error:
         raise SkillyardError(f"malformed arguments: {error}; call {tool.name} again with one JSON object") from None
-    arguments = _typed(tool, given)
+    arguments = typed_arguments(tool, given)
     access = tool.access(arguments, conversation)
     if "file_path" in given and access.subject:  # hooks are written for absolute paths
         given["file_path"] = access.subject
@@ -72,7 +72,7 @@ async def _guarded(conversation: Conversation, call: Call, remarks: list[str]) -
     if ruling.objections or ruling.halt:
         raise DeniedError("a hook denied this call: " + "\n".join(ruling.objections or [ruling.halt]))
     if ruling.updated_input is not None:
-        about["tool_input"], arguments = ruling.updated_input, _typed(tool, ruling.updated_input)
+        about["tool_input"], arguments = ruling.updated_input, typed_arguments(tool, ruling.updated_input)
         access = tool.access(arguments, conversation)
     conversation.run.permissions.require(access, conversation.grants, ruling.decision)
     began = time.monotonic()
@@ -100,7 +100,7 @@ async def _called(
         conversation.run.permissions.note(access)
 
 
-def _typed(tool: Tool[Any], given: Json) -> Any:
+def typed_arguments(tool: Tool[Any], given: Json) -> Any:
     try:
         # Models send null for what they mean to leave out, and numbers as text.
         kept = given if tool.arguments is Json else {key: value for key, value in given.items() if value is not None}

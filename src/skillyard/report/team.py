@@ -1,0 +1,99 @@
+"""A team's roster, its progress and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import msgspec
+
+from skillyard.agents.pool import is_client
+from skillyard.report.table import table
+from skillyard.report.terminal import counted, one_line, printable
+from skillyard.runtime.transcript import Outcome
+from skillyard.teams.plans import Plan, RoundReport, TeamResult
+from skillyard.teams.roster import GRANTABLE, Roster
+from skillyard.teams.waking import Shift
+
+_GLIMPSE = 100
+
+
+def render_roster(roster: Roster, plan: Plan, spent: int, columns: int) -> str:
+    rows = [
+        (
+            card.name,
+            card.archetype,
+            " ".join(card.role.split()),
+            ", ".join(card.writes) or "-",
+            ", ".join(card.grants(plan.allow)) or "-",
+            str(card.max_turns),
+        )
+        for card in roster.members
+    ]
+    lines = [
+        one_line(f"Team {roster.name}, on {plan.agent}: {_glimpse(plan.goal, 300)}"),
+        "",
+        table(("Member", "Archetype", "Role", "Writes", "Also granted", "Turns"), rows, columns, figures=1),
+        "",
+        f"Budget: {plan.max_tokens:,} tokens, of which {spent:,} are spent. "
+        f"At most {counted(plan.rounds, 'round')}, and {counted(plan.max_wakes, 'wake')} a member in each.",
+    ]
+    return "\n".join([*lines, *map(one_line, _warnings(roster, plan))])
+
+
+def _warnings(roster: Roster, plan: Plan) -> Iterator[str]:
+    for card in roster.members:
+        granted = card.granted_tools(plan.allow)
+        if lacking := [tool for tool in card.tools if tool in GRANTABLE and tool not in granted]:
+            yield f"note: {card.name} goes without {', '.join(lacking)}, which only --allow can grant"
+        is_confined = plan.agent.startswith("codex") if is_client(plan.agent) else plan.sandbox.enabled
+        if "Bash" in granted and not is_confined:
+            yield f"note: the commands of {card.name} run with your rights, and can reach beyond its copy"
+
+
+def render_shift(member: str, shift: Shift) -> str:
+    deeds = [f"{shift.outcome} {_glimpse(shift.detail)}".strip()] * (shift.outcome is not Outcome.FINISHED)
+    deeds += [f"changed {_glimpse(', '.join(shift.changed))}"] * bool(shift.changed)
+    deeds += [f"not kept: {_glimpse('; '.join(shift.refused))}"] * bool(shift.refused)
+    lines = [f"  {member}: {'; '.join([*deeds, counted(shift.tokens, 'token')])}"]
+    lines += [f"    to {message.to}: {_glimpse(message.text)}" for message in shift.messages]
+    return "\n".join(map(one_line, lines))
+
+
+def render_text(result: TeamResult, columns: int) -> str:
+    files = [
+        path + " (deleted)" * (path in result.deleted) + (f"; the old one is {old}" if old else "")
+        for path in (*result.files, *result.deleted)
+        for old in [result.replaced.get(path)]
+    ]
+    incidents = [f"round {each.number}: {text}" for each in result.rounds for text in each.incidents]
+    heads = ("Round", "Ended", "Validation", "Then", "Wakes", "Messages")
+    verdict = "passed" if result.passed else f"falls short, with {counted(len(result.gaps), 'gap')}"
+    parts = [
+        printable(result.answer.strip()),
+        table(heads, map(_row, result.rounds), columns, figures=2),
+        _section("Incidents", incidents),
+        _section("Files", files),
+        _section("Gaps", list(result.gaps)),
+        one_line(f"Team {result.team} {verdict}. Round {result.best_round} is delivered. ")
+        + f"{result.tokens:,} of {result.max_tokens:,} tokens.",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def render_json(result: TeamResult) -> str:
+    return msgspec.json.format(msgspec.json.encode(result)).decode()
+
+
+def _row(played: RoundReport) -> tuple[str, ...]:
+    failed = [name for name, mark in played.criteria.items() if not mark.passed]
+    validation = f"failed {', '.join(failed)}" if failed else "passed" if played.criteria else "none"
+    return str(played.number), played.ended, validation, played.decision, str(played.wakes), str(played.messages)
+
+
+def _section(title: str, lines: list[str]) -> str:
+    return "\n  ".join([f"{title}:", *map(one_line, lines)]) if lines else ""
+
+
+def _glimpse(text: str, length: int = _GLIMPSE) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"

@@ -1,0 +1,200 @@
+"""A team from the interview to the delivery. A resumed run starts here again, and finds its jobs finished."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec.structs import replace
+
+from skillyard.agents.pool import AgentPool
+from skillyard.evals.plans import store, stored
+from skillyard.model.extras import agent_extra
+from skillyard.teams.checks import COORDINATOR, read_checked
+from skillyard.teams.composing import Composer, Query, request_of
+from skillyard.teams.delivery import deliver
+from skillyard.teams.ledger import Ledger, UnusableError
+from skillyard.teams.memory import Memory
+from skillyard.teams.plans import MOST_ROUNDS, VERSION, Choices, Plan, RoundReport, TeamResult
+from skillyard.teams.roster import Roster, read_roster, write_roster
+from skillyard.teams.rounds import Round, Setting
+from skillyard.teams.validation import CRITERIA, Verdict, validate
+from skillyard.teams.waking import Office, Shift
+
+if TYPE_CHECKING:
+    from skillyard.jobs.runner import JobOptions
+
+_ENDINGS = {
+    "wake-limit": "members still had mail when they had used up their wakes (--max-wakes)",
+    "message-limit": "the members used up their messages",
+    "token-limit": "the budget ran out before the work was done (--max-tokens)",
+}
+
+
+class Host(Protocol):
+    """The person who asked for the team."""
+
+    @property
+    def answers(self) -> Sequence[str]:
+        """Those given in advance."""
+
+    def interview(self, questions: Sequence[Query]) -> list[str]: ...
+
+    def approve(self, roster: Roster, spent: int) -> bool | str:
+        """Yes, no, or what to change."""
+
+    def tell(self, text: str) -> None: ...
+
+    def watch(self, member: str, shift: Shift) -> None: ...
+
+
+async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host: Host) -> TeamResult | Roster:
+    """The result, or the roster that the person turned down."""
+    with agent_extra():
+        from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
+
+    agents = AgentPool(env)
+    office = Office(env, agents)
+    try:
+        async with open_jobs(plan.folder, plan.folder.name, office.handlers, options, host.tell) as jobs:
+            return await _Coordinator(plan, Ledger(plan, jobs, await jobs.finished()), host).run()
+    finally:
+        office.close()
+        await agents.close()
+
+
+class _Coordinator:
+    def __init__(self, plan: Plan, ledger: Ledger, host: Host) -> None:
+        self._plan, self._ledger, self._host = plan, ledger, host
+        self._choices: Choices = stored(plan.folder / "choices.json", Choices)
+        self._composer = Composer(plan, self._choices, ledger)
+
+    async def run(self) -> TeamResult | Roster:
+        if self._choices.answers is None:
+            await self._interview()
+        if not (roster := self._choices.approved or await self._form()):
+            return read_roster(self._plan.roster_file)
+        result = self._deliver(*await self._work(roster))
+        store(self._plan.folder / "result.json", result)
+        return result
+
+    async def _interview(self) -> None:
+        answers = list(self._host.answers)
+        if not self._plan.is_fixed:
+            try:
+                answers += self._host.interview(await self._composer.open_questions(answers))
+            except UnusableError as error:
+                self._host.tell(f"note: going on without an interview, since {error}")
+        self._choices.answers = answers
+        store(self._plan.folder / "choices.json", self._choices)
+
+    async def _form(self) -> Roster | None:
+        """The roster's file is what counts, so the person may edit it until they say yes."""
+        file = self._plan.roster_file
+        if not file.exists():
+            self._host.tell("Composing the team.")
+            write_roster(await self._composer.compose(), file)
+        while answer := self._host.approve(roster := read_checked(file), self._ledger.spent):
+            if isinstance(answer, str):
+                try:
+                    write_roster(await self._composer.adjust(read_roster(file), answer), file)
+                except UnusableError as error:
+                    self._host.tell(f"The team stays as it is, since {error}")
+            elif read_roster(file) == roster:
+                self._choices.approved = roster
+                store(self._plan.folder / "choices.json", self._choices)
+                return roster
+        return None
+
+    async def _work(self, roster: Roster) -> tuple[list[tuple[Round, Verdict]], list[str]]:
+        """Each round with its verdict, and the decisions between them."""
+        plan, host = self._plan, self._host
+        request = request_of(plan.goal, self._choices.answers or ())
+        setting = Setting(plan=plan, request=request, ledger=self._ledger, watch=host.watch)
+        memory, opening = Memory(str(plan.folder / "memory")), "Write the plan, and hand out the first tasks."
+        history, decisions = list[tuple[Round, Verdict]](), list[str]()
+        for number in range(1, (last := min(plan.rounds, MOST_ROUNDS)) + 1):
+            host.tell(f"Round {number} of at most {last}: {', '.join(roster.names)}")
+            played = Round(setting, number, roster, memory, history[-1][0].files if history else {})
+            await played.play(opening)
+            history.append((played, verdict := await validate(setting, played)))
+            reasons = "\n".join(f"- {each}" for each in (*verdict.gaps, *played.incidents))
+            summary = f"Round {number} fell short:\n{reasons}" if verdict.gaps else f"Round {number} passed."
+            host.tell(summary)
+            memory.add_once("progress", f"verdict-{number}", f"{COORDINATOR}, round {number}", summary)
+            if not verdict.gaps or verdict.obstacle or number == last or setting.tokens_for_work <= 0:
+                break
+            decision, roster = await self._reconsider(played, verdict, reasons)
+            decisions.append(decision)
+            if decision == "rebuild":
+                memory.add_once("dead-ends", f"verdict-{number}", f"{COORDINATOR}, round {number}", summary)
+                memory = replace(memory, generation=memory.generation + 1)
+            opening = f"{summary}\nPlan how to close these gaps, and hand out the tasks. Keep what is sound."
+        return history, decisions
+
+    async def _reconsider(self, played: Round, verdict: Verdict, reasons: str) -> tuple[str, Roster]:
+        """Whether to keep the team, replace members or rebuild it, and the team that results."""
+        roster, job = played.roster, f"recompose-{played.number}"
+        blamed = () if verdict.passes("consistency") else verdict.at_fault
+        out = [
+            name for name in roster.names if name in played.failed or (name in blamed and name != roster.leader.name)
+        ]
+        if self._plan.is_fixed or (verdict.passes("goal") and not out):
+            return "keep", roster
+        try:
+            if verdict.passes("goal"):
+                self._host.tell(f"Replacing {', '.join(out)}.")
+                decision, roster = "replace", await self._composer.succeed(job, roster, out, reasons)
+            else:
+                self._host.tell("Rebuilding the team.")
+                decision, roster = "rebuild", await self._composer.rebuild(job, roster, reasons)
+        except UnusableError as error:
+            self._host.tell(f"The team stays as it is, since {error}")
+            return "keep", roster
+        write_roster(roster, self._plan.folder / f"roster-{played.number + 1}.toml")
+        return decision, roster
+
+    def _deliver(self, history: Sequence[tuple[Round, Verdict]], decisions: Sequence[str]) -> TeamResult:
+        plan = self._plan
+        best, verdict = max(history, key=lambda each: _merit(*each))
+        applied, kept = deliver(plan, best.draft)
+        gaps = [*verdict.gaps, *(f"not delivered: {conflict}" for conflict in applied.conflicts)]
+        if verdict.gaps:
+            gaps += [_ENDINGS[best.ended]] if best.ended in _ENDINGS else []
+            if (len(history) < plan.rounds and not history[-1][1].obstacle) or history[-1][0].ended == "token-limit":
+                gaps.append(_ENDINGS["token-limit"])
+        return TeamResult(
+            schema=VERSION,
+            id=plan.folder.name,
+            team=best.roster.name,
+            goal=plan.goal,
+            passed=not gaps,
+            best_round=best.number,
+            answer=best.answer,
+            files=tuple(path for path in applied.paths if best.files[path].after),
+            deleted=tuple(path for path in applied.paths if not best.files[path].after),
+            replaced=kept,
+            gaps=tuple(dict.fromkeys(gaps)),
+            rounds=tuple(_report(*each, decision) for each, decision in zip(history, [*decisions, ""], strict=True)),
+            tokens=self._ledger.spent,
+            max_tokens=plan.max_tokens,
+        )
+
+
+def _merit(played: Round, verdict: Verdict) -> tuple[bool, bool, int, int]:
+    """Of equals the later wins, since it was told of the gaps."""
+    has_result = bool(played.files or played.answer.strip())
+    return has_result, verdict.passes("goal"), sum(map(verdict.passes, CRITERIA)), played.number
+
+
+def _report(played: Round, verdict: Verdict, decision: str) -> RoundReport:
+    return RoundReport(
+        number=played.number,
+        members=tuple(played.roster.names),
+        ended=played.ended,
+        wakes=played.wakes.total(),
+        messages=played.messages,
+        incidents=tuple(played.incidents),
+        criteria=verdict.marks,
+        decision=decision,
+    )

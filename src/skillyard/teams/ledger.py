@@ -1,0 +1,92 @@
+"""A team's jobs, charged to its one budget."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+
+from skillyard.agents.copies import Changes
+from skillyard.evals.plans import from_json, to_json
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.messages import Json
+from skillyard.teams.plans import Plan
+from skillyard.teams.waking import Question, Shift, Waking
+
+if TYPE_CHECKING:
+    from skillyard.jobs.runner import Jobs
+
+FORMING = "form-"
+"""Begins the id of each job before the approval."""
+TRIES = 3
+_DECODER = json.JSONDecoder(strict=False)
+T = TypeVar("T")
+
+
+class UnusableError(SkillyardError):
+    """A model's reply cannot be used. The message goes back to it."""
+
+
+class Ledger:
+    """A finished job is charged when a resumed run passes it again, so each decision sees what it saw at first.
+
+    The jobs before the approval are not passed again, and are charged at once.
+    """
+
+    def __init__(self, plan: Plan, jobs: Jobs, finished: Mapping[str, Json]) -> None:
+        self._plan, self._jobs = plan, jobs
+        self._charges = {job: int(result["tokens"]) for job, result in finished.items() if job.startswith(FORMING)}
+
+    @property
+    def spent(self) -> int:
+        return sum(self._charges.values())
+
+    @property
+    def left(self) -> int:
+        return self._plan.max_tokens - self.spent
+
+    async def wake(self, waking: Waking) -> Shift:
+        return await self._run(waking.desk.job, "team-waking", waking)
+
+    async def ask(self, job: str, prompt: str, read: Callable[[Json], T], draft: Changes | None = None) -> T:
+        """What `read` makes of the JSON object in the reply. Its complaint goes back a bounded number of times."""
+        complaint = again = ""
+        for attempt in (f"{job}-{number}" for number in range(1, TRIES + 1)):
+            if self.left <= 0 and attempt not in self._charges:
+                raise UnusableError(f"the budget of {self._plan.max_tokens:,} tokens ran out")
+            question = Question(plan=self._plan, job=attempt, prompt=prompt + again, draft=draft, tokens=self.left)
+            reply = (await self._run(attempt, "team-question", question)).answer.rpartition("</think>")[2]
+            try:
+                return read(_object_in(reply))
+            except (UnusableError, msgspec.ValidationError) as error:
+                complaint = str(error)
+            again = (
+                f"\n\nYour last reply was:\n{reply[:20_000]}\n\nIt was refused:\n{complaint}\n\n"
+                "Mend that, and reply with the whole JSON object again."
+            )
+        raise UnusableError(f"{TRIES} replies of {self._plan.agent} were refused, the last because:\n{complaint}")
+
+    async def _run(self, job: str, kind: str, payload: object) -> Shift:
+        shift = from_json(await self._jobs.run(job, kind, to_json(payload)), Shift)
+        self._charges[job] = shift.tokens
+        return shift
+
+
+def _object_in(reply: str) -> Json:
+    """The longest, wherever it stands among prose and code fences."""
+    found, fault, position = [], "it holds no JSON object", 0
+    for match in islice(re.finditer(r'\{\s*"', reply), 200):
+        if match.start() >= position:
+            try:
+                value, position = _DECODER.raw_decode(reply, match.start())
+                json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair could not be stored
+                found.append((position - match.start(), value))
+            except (ValueError, RecursionError) as error:
+                fault, position = f"its JSON is broken: {error}", len(reply)  # what follows would be a part of it
+    if not found:
+        raise UnusableError(fault)
+    return dict(max(found, key=lambda each: each[0])[1])

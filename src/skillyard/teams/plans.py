@@ -1,0 +1,87 @@
+"""What a team's folder stores: the terms that it began with, the person's choices, and the result."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillyard.runtime.sandbox import SandboxOptions
+from skillyard.teams.existing import Recruit
+from skillyard.teams.roster import Roster
+
+VERSION = 1
+MOST_ROUNDS = 3
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """Stored before anything is spent and never changed, so that a resumed run takes the same path."""
+
+    version: int
+    folder: Path
+    project: Path
+    goal: str
+    agent: str
+    is_fixed: bool = False
+    """The roster is the person's, so no model changes it."""
+    allow: tuple[str, ...] = ()
+    sandbox: SandboxOptions = SandboxOptions()
+    max_tokens: int = 2_000_000
+    max_wakes: int = 8
+    """Of one member in one round."""
+    rounds: int = MOST_ROUNDS
+    seconds: float = 900
+    """For one waking."""
+
+    @property
+    def store(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def roster_file(self) -> Path:
+        return self.folder / "roster.toml"
+
+
+class Choices(Struct, kw_only=True):
+    version: int
+    recruits: tuple[Recruit, ...] = ()
+    answers: list[str] | None = None
+    """None until the interview is over."""
+    approved: Roster | None = None
+
+
+class Mark(Struct, frozen=True):
+    passed: bool
+    reason: str = ""
+
+
+class RoundReport(Struct, frozen=True, kw_only=True):
+    number: int
+    members: tuple[str, ...]
+    ended: str
+    """`quiet`, `wake-limit`, `message-limit`, `token-limit` or `leader-failed`."""
+    wakes: int
+    messages: int
+    incidents: tuple[str, ...]
+    criteria: dict[str, Mark]
+    """Empty if it could not be validated."""
+    decision: str = ""
+    """`keep`, `replace` or `rebuild`, if another round followed."""
+
+
+class TeamResult(Struct, frozen=True, kw_only=True):
+    schema: int
+    id: str
+    team: str
+    goal: str
+    passed: bool
+    best_round: int
+    answer: str
+    files: tuple[str, ...]
+    deleted: tuple[str, ...]
+    replaced: dict[str, str]
+    """Where the earlier content of each overwritten or deleted file is kept."""
+    gaps: tuple[str, ...]
+    rounds: tuple[RoundReport, ...]
+    tokens: int
+    max_tokens: int

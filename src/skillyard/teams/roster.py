@@ -1,0 +1,133 @@
+"""A team's members, and the TOML file that holds them."""
+
+from __future__ import annotations
+
+import tomllib
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.runtime.rules import OUTBOUND
+from skillyard.teams.archetypes import ARCHETYPES, LEADER
+
+VERSION = 1
+READING, WRITING, GRANTABLE = ("Read", "Glob", "Grep"), ("Write", "Edit"), ("Bash", "WebFetch", "WebSearch")
+
+
+class Card(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Every field has a default, so that the checks can name all that is missing at once."""
+
+    name: str = ""
+    archetype: str = ""
+    role: str = ""
+    methods: tuple[str, ...] = ()
+    pitfalls: tuple[str, ...] = ()
+    done_when: str = ""
+    writes: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    max_turns: int = 0
+    instructions: str = ""
+    """Free text, such as the body of an existing agent."""
+
+    def grants(self, allow: Sequence[str]) -> tuple[str, ...]:
+        """Those of the person's rules that the card asks for. A card grants nothing by itself."""
+        wanted = {OUTBOUND, *self.tools} - {*WRITING}
+        return tuple(rule for rule in allow if rule.partition("(")[0] in wanted)
+
+    def granted_tools(self, allow: Sequence[str]) -> list[str]:
+        granted = {rule.partition("(")[0] for rule in self.grants(allow)}
+        return [*READING, *(WRITING if self.writes else ()), *(each for each in GRANTABLE if each in granted)]
+
+    @property
+    def text(self) -> str:
+        """What the member is told of itself."""
+        archetype = ARCHETYPES[self.archetype]
+        parts = [
+            self.role,
+            f"Your archetype is {self.archetype}: your work is good when {archetype.test}. {archetype.conduct}",
+            self.instructions,
+            "\n- ".join(["Methods:", *self.methods]) if self.methods else "",
+            "\n- ".join(["Mistakes to avoid:", *self.pitfalls]) if self.pitfalls else "",
+            f"You are done when: {self.done_when}",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+
+class Roster(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    version: int = VERSION
+    name: str = ""
+    goal: str = ""
+    members: tuple[Card, ...] = ()
+
+    @property
+    def leader(self) -> Card:
+        return next(card for card in self.members if card.archetype == LEADER)
+
+    @property
+    def names(self) -> list[str]:
+        return [card.name for card in self.members]
+
+    def tidied(self) -> Roster:
+        """Without the differences of typing that mean nothing."""
+        return replace(self, name=self.name.strip(), members=tuple(map(_tidied, self.members)))
+
+
+def member_name(text: str) -> str:
+    return _plain(text).lower()
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def _tidied(card: Card) -> Card:
+    known = {name.lower(): name for name in (*READING, *WRITING, *GRANTABLE)}
+    return replace(
+        card,
+        name=member_name(card.name),
+        archetype=card.archetype.strip().lower(),
+        role=card.role.strip(),
+        done_when=card.done_when.strip(),
+        writes=tuple(map(_plain, card.writes)),
+        tools=tuple(known.get(name.strip().lower(), name) for name in card.tools),
+    )
+
+
+def read_roster(path: Path) -> Roster:
+    name, document = display_path(path), Disk().read(path)
+    if document.unread:
+        raise SkillyardError(f"{name} {document.unread.reason}")
+    try:
+        values = tomllib.loads(document.data.decode("utf-8-sig"))
+        if str(version := values.get("version", VERSION)) != str(VERSION):
+            raise SkillyardError(f"{name} has format version {version}, and this release reads {VERSION}")
+        return msgspec.convert(values, Roster, strict=False).tidied()
+    except UnicodeDecodeError:
+        raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
+        raise SkillyardError(f"{name} is not a roster in TOML: {str(error).replace('`$.', '`')}") from None
+
+
+def write_roster(roster: Roster, path: Path) -> None:
+    """Whole or not at all."""
+    import tomlkit  # slow to import, and only this needs it
+
+    document = tomlkit.item(msgspec.json.decode(msgspec.json.encode(roster)))
+    for member, card in zip(document["members"], roster.members, strict=True):
+        for key in {"methods", "pitfalls"} & member.keys():
+            member[key].multiline(True)
+        if "\n" in card.instructions and "\r" not in card.instructions:
+            member["instructions"] = tomlkit.string(f"\n{card.instructions}", multiline=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (draft := path.with_name(f".{path.name}.new")).write_text(tomlkit.dumps(document), encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise SkillyardError(f"cannot write {display_path(path)}: {error.strerror}") from None
