@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 import secrets
@@ -101,6 +100,8 @@ def sha256(path: str | Path) -> str:
 
 def apply(changes: Changes, folder: Path) -> Applied:
     """A file that has changed meanwhile stays as it is, and is a conflict. Applying twice is applying once."""
+    import fcntl  # Windows has none, and `--help` imports every command
+
     if not changes.files:
         return Applied()
     folder, applied, conflicts = folder.resolve(), list[str](), list[Refusal]()

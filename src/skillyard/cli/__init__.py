@@ -15,7 +15,7 @@ from skillyard import __version__
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import printable
 
-_COMMANDS = ("check", "preview", "budget", "graph", "audit", "run", "why", "eval", "worker", "serve", "rule")
+_COMMANDS = ("check", "preview", "budget", "graph", "audit", "run", "why", "eval", "team", "worker", "serve", "rule")
 
 
 class _Failure(click.ClickException):

@@ -35,7 +35,7 @@ def render_roster(roster: Roster, plan: Plan, spent: int, columns: int) -> str:
         table(("Member", "Archetype", "Role", "Writes", "Also granted", "Turns"), rows, columns, figures=1),
         "",
         f"Budget: {plan.max_tokens:,} tokens, of which {spent:,} are spent. "
-        f"At most {counted(plan.rounds, 'round')}, and {counted(plan.max_wakes, 'wake')} a member in each.",
+        f"At most {counted(plan.max_rounds, 'round')}, and {counted(plan.max_wakes, 'wake')} a member in each.",
     ]
     return "\n".join([*lines, *map(one_line, _warnings(roster, plan))])
 
@@ -80,7 +80,7 @@ def render_text(result: TeamResult, columns: int) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def render_json(result: TeamResult) -> str:
+def render_json(result: object) -> str:
     return msgspec.json.format(msgspec.json.encode(result)).decode()
 
 

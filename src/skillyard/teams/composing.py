@@ -93,7 +93,10 @@ class Composer:
 
     async def adjust(self, roster: Roster, wish: str) -> Roster:
         change = f"{_so_far(roster)}\nThe person wants this changed:\n{wish}"
-        return await self._ask(_forming_job("compose", change), change)
+        adjusted = await self._ask(_forming_job("compose", change), change)
+        texts = {card.name: card.instructions for card in roster.members}  # which the model is not shown
+        cards = (replace(card, instructions=card.instructions or texts.get(card.name, "")) for card in adjusted.members)
+        return replace(adjusted, members=tuple(cards))
 
     async def rebuild(self, job: str, roster: Roster, reasons: str) -> Roster:
         """Nobody is asked again, so the new team may do no more than the approved one."""
@@ -148,7 +151,7 @@ class Composer:
         ]
         granted = [tool for tool in GRANTABLE if any(rule.partition("(")[0] == tool for rule in plan.allow)]
         return _COMPOSE.format(
-            request=request_of(plan.goal, self._choices.answers or ()),
+            request=request_of(plan.goal, self._choices.answers),
             entries=", ".join(visible[:_MOST_ENTRIES]) or "nothing",
             archetypes="\n".join(f"- {name}: {each.test}" for name, each in ARCHETYPES.items()),
             recruits="\n".join([_RECRUITS, *recruits, ""]) if recruits else "",

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from skillyard.agents.pool import AgentPool
 from skillyard.evals.plans import store, stored
-from skillyard.model.extras import agent_extra
 from skillyard.teams.checks import COORDINATOR, read_checked
 from skillyard.teams.composing import Composer, Query, request_of
 from skillyard.teams.delivery import deliver
@@ -36,9 +35,9 @@ class Host(Protocol):
 
     @property
     def answers(self) -> Sequence[str]:
-        """Those given in advance."""
+        """Those given on resuming."""
 
-    def interview(self, questions: Sequence[Query]) -> list[str]: ...
+    def interview(self, questions: Sequence[Query], *, has_answers: bool) -> list[str]: ...
 
     def approve(self, roster: Roster, spent: int) -> bool | str:
         """Yes, no, or what to change."""
@@ -50,12 +49,12 @@ class Host(Protocol):
 
 async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host: Host) -> TeamResult | Roster:
     """The result, or the roster that the person turned down."""
-    with agent_extra():
-        from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
+    from skillyard.jobs.runner import open_jobs  # needs the extra, which checking a roster does not
 
     agents = AgentPool(env)
     office = Office(env, agents)
     try:
+        await office.rehearse(plan)
         async with open_jobs(plan.folder, plan.folder.name, office.handlers, options, host.tell) as jobs:
             return await _Coordinator(plan, Ledger(plan, jobs, await jobs.finished()), host).run()
     finally:
@@ -66,12 +65,14 @@ async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host:
 class _Coordinator:
     def __init__(self, plan: Plan, ledger: Ledger, host: Host) -> None:
         self._plan, self._ledger, self._host = plan, ledger, host
-        self._choices: Choices = stored(plan.folder / "choices.json", Choices)
+        self._choices: Choices = stored(plan.choices_file, Choices)
         self._composer = Composer(plan, self._choices, ledger)
 
     async def run(self) -> TeamResult | Roster:
-        if self._choices.answers is None:
+        if not self._choices.is_interviewed:
             await self._interview()
+        elif self._host.answers:
+            self._host.tell("note: the interview is over, so --answers changes nothing")
         if not (roster := self._choices.approved or await self._form()):
             return read_roster(self._plan.roster_file)
         result = self._deliver(*await self._work(roster))
@@ -79,14 +80,14 @@ class _Coordinator:
         return result
 
     async def _interview(self) -> None:
-        answers = list(self._host.answers)
+        answers = [*self._choices.answers, *self._host.answers]
         if not self._plan.is_fixed:
             try:
-                answers += self._host.interview(await self._composer.open_questions(answers))
+                answers += self._host.interview(await self._composer.open_questions(answers), has_answers=bool(answers))
             except UnusableError as error:
                 self._host.tell(f"note: going on without an interview, since {error}")
-        self._choices.answers = answers
-        store(self._plan.folder / "choices.json", self._choices)
+        self._choices.answers, self._choices.is_interviewed = answers, True
+        store(self._plan.choices_file, self._choices)
 
     async def _form(self) -> Roster | None:
         """The roster's file is what counts, so the person may edit it until they say yes."""
@@ -102,18 +103,18 @@ class _Coordinator:
                     self._host.tell(f"The team stays as it is, since {error}")
             elif read_roster(file) == roster:
                 self._choices.approved = roster
-                store(self._plan.folder / "choices.json", self._choices)
+                store(self._plan.choices_file, self._choices)
                 return roster
         return None
 
     async def _work(self, roster: Roster) -> tuple[list[tuple[Round, Verdict]], list[str]]:
         """Each round with its verdict, and the decisions between them."""
         plan, host = self._plan, self._host
-        request = request_of(plan.goal, self._choices.answers or ())
+        request = request_of(plan.goal, self._choices.answers)
         setting = Setting(plan=plan, request=request, ledger=self._ledger, watch=host.watch)
         memory, opening = Memory(str(plan.folder / "memory")), "Write the plan, and hand out the first tasks."
         history, decisions = list[tuple[Round, Verdict]](), list[str]()
-        for number in range(1, (last := min(plan.rounds, MOST_ROUNDS)) + 1):
+        for number in range(1, (last := min(plan.max_rounds, MOST_ROUNDS)) + 1):
             host.tell(f"Round {number} of at most {last}: {', '.join(roster.names)}")
             played = Round(setting, number, roster, memory, history[-1][0].files if history else {})
             await played.play(opening)
@@ -151,17 +152,19 @@ class _Coordinator:
         except UnusableError as error:
             self._host.tell(f"The team stays as it is, since {error}")
             return "keep", roster
-        write_roster(roster, self._plan.folder / f"roster-{played.number + 1}.toml")
         return decision, roster
 
     def _deliver(self, history: Sequence[tuple[Round, Verdict]], decisions: Sequence[str]) -> TeamResult:
         plan = self._plan
         best, verdict = max(history, key=lambda each: _merit(*each))
         applied, kept = deliver(plan, best.draft)
+        write_roster(best.roster, plan.roster_file)
         gaps = [*verdict.gaps, *(f"not delivered: {conflict}" for conflict in applied.conflicts)]
         if verdict.gaps:
             gaps += [_ENDINGS[best.ended]] if best.ended in _ENDINGS else []
-            if (len(history) < plan.rounds and not history[-1][1].obstacle) or history[-1][0].ended == "token-limit":
+            if (len(history) < plan.max_rounds and not history[-1][1].obstacle) or history[-1][
+                0
+            ].ended == "token-limit":
                 gaps.append(_ENDINGS["token-limit"])
         return TeamResult(
             schema=VERSION,

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
+from filelock import FileLock
 from msgspec import Struct
 
 from skillyard.model.errors import SkillyardError
@@ -72,8 +72,7 @@ class Memory(Struct, frozen=True):
     def _locked(self) -> Iterator[None]:
         try:
             Path(self.folder).mkdir(parents=True, exist_ok=True)
-            with Path(self.folder, ".lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with FileLock(Path(self.folder, ".lock")):
                 yield
         except OSError as error:
             raise SkillyardError(f"cannot keep memory in {display_path(self.folder)}: {error.strerror}") from None

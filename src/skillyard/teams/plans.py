@@ -26,12 +26,12 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The roster is the person's, so no model changes it."""
     allow: tuple[str, ...] = ()
     sandbox: SandboxOptions = SandboxOptions()
-    max_tokens: int = 2_000_000
-    max_wakes: int = 8
+    max_tokens: int
+    max_rounds: int
+    max_wakes: int
     """Of one member in one round."""
-    rounds: int = MOST_ROUNDS
-    seconds: float = 900
-    """For one waking."""
+    timeout: float
+    """Seconds for one waking."""
 
     @property
     def store(self) -> Path:
@@ -39,14 +39,23 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     @property
     def roster_file(self) -> Path:
+        """The team as it stands: proposed, approved, and in the end as it was in the delivered round."""
         return self.folder / "roster.toml"
+
+    @property
+    def choices_file(self) -> Path:
+        return self.folder / "choices.json"
+
+    @property
+    def resume_command(self) -> str:
+        return f"skillyard team resume {self.folder.name}"
 
 
 class Choices(Struct, kw_only=True):
     version: int
     recruits: tuple[Recruit, ...] = ()
-    answers: list[str] | None = None
-    """None until the interview is over."""
+    answers: list[str] = []
+    is_interviewed: bool = False
     approved: Roster | None = None
 
 

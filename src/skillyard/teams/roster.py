@@ -100,17 +100,23 @@ def _tidied(card: Card) -> Card:
     )
 
 
-def read_roster(path: Path) -> Roster:
-    name, document = display_path(path), Disk().read(path)
+def read_text(path: Path) -> str:
+    document = Disk().read(path)
     if document.unread:
-        raise SkillyardError(f"{name} {document.unread.reason}")
+        raise SkillyardError(f"{display_path(path)} {document.unread.reason}")
     try:
-        values = tomllib.loads(document.data.decode("utf-8-sig"))
+        return document.data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SkillyardError(f"{display_path(path)} is not UTF-8; save it as UTF-8") from None
+
+
+def read_roster(path: Path) -> Roster:
+    name, text = display_path(path), read_text(path)
+    try:
+        values = tomllib.loads(text)
         if str(version := values.get("version", VERSION)) != str(VERSION):
             raise SkillyardError(f"{name} has format version {version}, and this release reads {VERSION}")
         return msgspec.convert(values, Roster, strict=False).tidied()
-    except UnicodeDecodeError:
-        raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise SkillyardError(f"{name} is not a roster in TOML: {str(error).replace('`$.', '`')}") from None
 

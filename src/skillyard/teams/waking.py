@@ -83,6 +83,11 @@ class Office:
     def close(self) -> None:
         self._copies.close()
 
+    async def rehearse(self, plan: Plan) -> None:
+        """A project that is too large to copy is refused before anything is spent. The first member gets this copy."""
+        async with self._copies.lend(plan.project):
+            pass
+
     async def answer(self, question: Question) -> Shift:
         """A model that cannot be reached stops the command, so that a resumed run asks again."""
         plan = question.plan
@@ -91,7 +96,7 @@ class Office:
             return Shift(outcome=Outcome.FINISHED, answer=answer.text, tokens=answer.tokens)
         async with self._copies.lend(plan.project) as copy:
             copy.lay_over(question.draft)
-            limits = Limits(turns=_REVIEW_TURNS, tokens=question.tokens, seconds=plan.seconds)
+            limits = Limits(turns=_REVIEW_TURNS, tokens=question.tokens, seconds=plan.timeout)
             transcript = _fresh_transcript(plan, question.job)
             task = Task(prompt=question.prompt, work=copy.folder, transcript=transcript, tools=READING, limits=limits)
             end = (await self._agents.get(plan.agent, plan.sandbox).run(task)).end
@@ -117,7 +122,7 @@ class Office:
                     writable=bool(card.writes),
                     toolkit=Toolkit(name="team", tools=tools_at(desk_file), command=server),
                     tools=tuple(tools),
-                    limits=Limits(turns=card.max_turns, tokens=waking.tokens, seconds=plan.seconds),
+                    limits=Limits(turns=card.max_turns, tokens=waking.tokens, seconds=plan.timeout),
                 )
                 end = (await self._agents.get(plan.agent, plan.sandbox).run(task)).end
                 messages = tuple(sent(desk_file))

@@ -1,0 +1,237 @@
+"""`skillyard team`."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from skillyard.agents.pool import AgentPool, is_client
+from skillyard.cli.console import Console, say
+from skillyard.cli.options import format_option, terminal_columns
+from skillyard.cli.running import (
+    GIVEN,
+    POSITIVE,
+    SECONDS,
+    Command,
+    agent_options,
+    allow_option,
+    database_option,
+    new_record,
+    or_default,
+    put_seal,
+    sandbox_options,
+    seal,
+)
+from skillyard.cli.team_host import TerminalHost, read_answers
+from skillyard.evals.plans import store, stored
+from skillyard.model.errors import SkillyardError
+from skillyard.model.extras import agent_extra
+from skillyard.model.paths import display_path
+from skillyard.report import team as report
+from skillyard.report.terminal import counted, one_line
+from skillyard.runtime.rules import OUTBOUND, parse_rules
+from skillyard.runtime.sandbox import SandboxOptions, find_sandbox
+from skillyard.teams.checks import faults, read_checked
+from skillyard.teams.coordinator import conduct
+from skillyard.teams.existing import find_recruits
+from skillyard.teams.export import export_plugin
+from skillyard.teams.plans import MOST_ROUNDS, VERSION, Choices, Plan, TeamResult
+from skillyard.teams.roster import GRANTABLE, Roster, read_roster, write_roster
+
+_run_id = click.argument("run_id", metavar="[ID]", required=False)
+
+
+class _GoalOrCommand(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # One plain word is likelier a mistyped command than a goal, and a goal costs tokens.
+        is_goal = args and not re.fullmatch("[a-z]+|-h|--help", args[0])
+        return super().parse_args(ctx, ["run", *args] if is_goal else args)
+
+
+@click.group("team", cls=_GoalOrCommand, subcommand_metavar='"GOAL" | COMMAND [ARGS]...')
+def command() -> None:
+    """Put together a team of agents for a goal, and run it.
+
+    `skillyard team "GOAL"` is short for `skillyard team run "GOAL"`.
+    """
+
+
+def _sitting_options(function: Command) -> Command:
+    """Those that may differ each time that a run is taken up."""
+    for decorate in (
+        format_option("json"),
+        database_option,
+        click.option("--jobs", type=click.IntRange(1, 1000), default=8, show_default=True, help="Members at a time."),
+        click.option("--yes", is_flag=True, help="Take the recommended answers, and start the team unasked."),
+        click.option("--answers", metavar="TEXT|FILE", multiple=True, help="What the interview would ask."),
+    ):
+        function = decorate(function)
+    return function
+
+
+@command.command()
+@click.argument("goal", default="")
+@agent_options
+@click.option("--roster", type=GIVEN, metavar="FILE", help="Run this saved team as it is.")
+@click.option("--join", type=GIVEN, metavar="FILE", multiple=True, help="An agent's file that must be a member.")
+@allow_option
+@sandbox_options
+@click.option("--max-tokens", type=POSITIVE, default=2_000_000, show_default=True, help="For the whole run.")
+@click.option("--max-rounds", type=click.IntRange(1, MOST_ROUNDS), default=MOST_ROUNDS, show_default=True)
+@click.option("--max-wakes", type=POSITIVE, default=8, show_default=True, help="Of one member in one round.")
+@click.option("--timeout", type=SECONDS, default=900, show_default=True, help="Seconds for one waking.")
+@_sitting_options
+def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: SandboxOptions, **given: Any) -> None:
+    """Interview, compose, ask, run and validate. With --roster, GOAL defaults to the roster's own."""
+    if roster and given["join"]:
+        raise click.UsageError("a saved roster runs as it is, so nobody can --join it")
+    if re.fullmatch(r"\S+\.toml", goal):
+        raise click.UsageError(f"to run a saved team, write --roster {one_line(goal)}")
+    fixed, answers = read_checked(roster) if roster else None, read_answers(given["answers"])
+    if not (goal := goal.strip() or (fixed.goal.strip() if fixed else "")):
+        raise click.UsageError('say what the team is for, as in: skillyard team "write a guide to this project"')
+    agent, allow = _one_agent(or_default(agents)), _grants(given["allow"])
+    if not given["database"]:  # or else only the workers need the key, the client and the sandbox
+        AgentPool(os.environ).get(agent)
+        if not is_client(agent) and any(rule.startswith("Bash") for rule in allow):
+            find_sandbox(sandbox, os.environ)
+    recruits = () if fixed else find_recruits(Path.cwd(), given["join"], say)
+    plan = Plan(
+        version=VERSION,
+        folder=new_record("teams"),
+        project=Path.cwd(),
+        goal=goal,
+        agent=agent,
+        is_fixed=bool(fixed),
+        allow=allow,
+        sandbox=sandbox,
+        **{name: given[name] for name in ("max_tokens", "max_rounds", "max_wakes", "timeout")},
+    )
+    plan.folder.mkdir()
+    if fixed:
+        write_roster(fixed, plan.roster_file)
+    store(plan.choices_file, Choices(version=VERSION, recruits=recruits, answers=answers))
+    store(plan.folder / "plan.json", plan)  # last, since it is what makes the folder a run
+    put_seal(plan.folder)
+    say(f"Team run {plan.folder.name}. If it stops early: {plan.resume_command}")
+    _carry_out(plan, [], given)
+
+
+def _one_agent(agents: Sequence[str]) -> str:
+    if len(agents) > 1:
+        raise click.UsageError("a team runs on one model or agent")
+    if agents[0].startswith("replay:"):
+        raise click.UsageError("a recording holds one conversation, and a team has many")
+    return agents[0]
+
+
+def _grants(texts: Sequence[str]) -> tuple[str, ...]:
+    rules = parse_rules(texts, granting=True)
+    if wrong := [rule for rule in rules if rule.tool not in (*GRANTABLE, OUTBOUND)]:
+        raise click.UsageError(
+            f"a team cannot be granted `{wrong[0]}`: --allow takes {', '.join(GRANTABLE)}, "
+            "and each member's card says where it writes"
+        )
+    return tuple(map(str, rules))
+
+
+@command.command()
+@_run_id
+@_sitting_options
+@click.option("--trust", is_flag=True, help="Go on with a run that was begun by someone else, or elsewhere.")
+def resume(run_id: str | None, *, trust: bool, **given: Any) -> None:
+    """Go on with a run, by default the latest. No finished work is repeated, and a finished run is shown again."""
+    folder = _find_run(run_id)
+    if (folder / "result.json").exists():
+        _finish(stored(folder / "result.json", TeamResult, "schema"), given["output_format"])
+    plan = stored(folder / "plan.json", Plan)
+    if plan.folder.resolve() != folder.resolve():
+        raise SkillyardError(f"this run was begun in {plan.project}, and can go on only there")
+    if not (trust or seal(folder).exists()):
+        raise SkillyardError(
+            "you did not begin this run here, and it may grant anything; "
+            f"read plan.json and choices.json in {display_path(folder)}, then pass --trust"
+        )
+    _carry_out(plan, read_answers(given["answers"]), given)
+
+
+@command.command()
+@click.argument("file", type=GIVEN)
+@_run_id
+@click.option("--force", is_flag=True, help="Write over FILE.")
+def save(file: Path, run_id: str | None, *, force: bool) -> None:
+    """Keep the team of a run, by default the latest, as a roster in FILE."""
+    folder = _find_run(run_id)
+    if not (source := folder / "roster.toml").exists():
+        raise SkillyardError(f"run {folder.name} has no team yet")
+    if os.path.lexists(file) and not force:
+        raise SkillyardError(f"{display_path(file)} is there already; --force writes over it")
+    write_roster(roster := read_checked(source), file)
+    click.echo(one_line(f"Saved the team {roster.name}. Run it again: skillyard team --roster {display_path(file)}"))
+
+
+@command.command()
+@click.argument("roster", type=GIVEN)
+@format_option("json")
+def check(roster: Path, output_format: str) -> None:
+    """Check the cards of a saved ROSTER. No model is asked."""
+    found = faults(team := read_roster(roster))
+    if output_format == "json":
+        click.echo(report.render_json({"schema": VERSION, "team": team.name, "members": team.names, "faults": found}))
+    else:
+        verdict = counted(len(found), "problem") if found else "no problems"
+        lines = [f"{display_path(roster)}: {each}" for each in found]
+        click.echo("\n".join(map(one_line, [*lines, f"Checked {counted(len(team.members), 'card')}: {verdict}."])))
+    sys.exit(bool(found))
+
+
+@command.command()
+@click.argument("roster", type=GIVEN)
+@click.argument("folder", type=GIVEN)
+def export(roster: Path, folder: Path) -> None:
+    """Write ROSTER into a new FOLDER, as a Claude Code plugin of predefined agents."""
+    start = export_plugin(read_checked(roster), folder)
+    say("note: in the plugin, write scopes and the round limit are instructions, which no code enforces")
+    click.echo(one_line(f"Wrote the plugin. Start `claude --plugin-dir {display_path(folder)}`, and type {start}"))
+
+
+def _find_run(run_id: str | None) -> Path:
+    known = sorted(Path(".skillyard/teams").glob("*/plan.json"), key=lambda path: path.stat().st_mtime)
+    if not (matching := [path.parent.absolute() for path in known if run_id in (None, path.parent.name)]):
+        latest = ", ".join(path.parent.name for path in known[-5:]) or "none"
+        raise SkillyardError(f"there is no such run in .skillyard/teams; the latest are: {latest}")
+    return matching[-1]
+
+
+def _carry_out(plan: Plan, answers: Sequence[str], given: dict[str, Any]) -> NoReturn:
+    with agent_extra():
+        from skillyard.jobs.runner import JobOptions  # DBOS takes half a second to import
+
+    console = Console(streams=False)
+    host = TerminalHost(plan=plan, console=console, answers=answers, yes=given["yes"])
+    options = JobOptions(database=given["database"], concurrency=given["jobs"])
+    result = asyncio.run(console.interruptibly(conduct(plan, options, os.environ, host)))
+    if result is None:
+        say(f"Interrupted. No finished work is lost: {plan.resume_command}")
+        sys.exit(130)
+    if isinstance(result, Roster):
+        say(f"Not started. To think again: {plan.resume_command}")
+        sys.exit(1)
+    seal(plan.folder).unlink(missing_ok=True)
+    if not plan.is_fixed:
+        say("To keep this team: skillyard team save FILE.toml")
+    say(f"Records: {display_path(plan.folder)}")
+    _finish(result, given["output_format"])
+
+
+def _finish(result: TeamResult, output_format: str) -> NoReturn:
+    is_json = output_format == "json"
+    click.echo(report.render_json(result) if is_json else report.render_text(result, terminal_columns()))
+    sys.exit(not result.passed)

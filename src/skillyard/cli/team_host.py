@@ -1,0 +1,91 @@
+"""The person who asked for a team: the interview, the approval, and what they see of the work."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.cli.console import Console, is_attended, say
+from skillyard.cli.options import terminal_columns
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.report.team import render_roster, render_shift
+from skillyard.report.terminal import one_line
+from skillyard.teams.composing import Query
+from skillyard.teams.plans import Plan
+from skillyard.teams.roster import Roster, read_text
+from skillyard.teams.waking import Shift
+
+_FILE_NAME = re.compile(r"\S+\.(txt|md|json|ya?ml|toml)")
+_YES, _NO = ("y", "yes", "네", "예", "응"), ("", "n", "no", "아니요", "아니오", "아니")
+
+
+def read_answers(values: Sequence[str]) -> list[str]:
+    """Each value is the answer itself, or a file of them. A mistyped file name must not pass for an answer."""
+    texts = (read_text(Path(each)) if _FILE_NAME.fullmatch(each) or _is_file(each) else each for each in values)
+    return [text.strip() for text in texts if text.strip()]
+
+
+def _is_file(text: str) -> bool:
+    try:
+        return Path(text).is_file()
+    except OSError:  # too long for a name
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TerminalHost:
+    plan: Plan
+    console: Console
+    answers: Sequence[str]
+    yes: bool
+
+    def interview(self, questions: Sequence[Query], *, has_answers: bool) -> list[str]:
+        is_asked = is_attended() and not self.yes
+        if questions and not (is_asked or self.yes or has_answers):
+            lines = [f"{each.question} ({' / '.join(each.options)})".removesuffix(" ()") for each in questions]
+            raise SkillyardError(
+                "\n  ".join(["the interview has questions, and there is no terminal:", *map(one_line, lines)])
+                + f"\nGo on with `{self.plan.resume_command} --answers TEXT`, or with --yes for the first options."
+            )
+        answers = []
+        for each in questions:
+            if not (answer := self._ask(each.question, each.options) if is_asked else ""):
+                answer = each.options[0] if each.options else "Use your judgement."
+                say(one_line(f"Assuming: {each.question} {answer}"))
+            answers.append(f"{each.question} {answer}")
+        return answers
+
+    def approve(self, roster: Roster, spent: int) -> bool | str:
+        say(f"\n{render_roster(roster, self.plan, spent, terminal_columns())}\n")
+        if self.yes:
+            return True
+        file = display_path(self.plan.roster_file)
+        if not is_attended():
+            raise SkillyardError(
+                f"the team needs your approval, and there is no terminal. The cards are in {file}; "
+                f"start it with `{self.plan.resume_command} --yes`"
+            )
+        choices = "[y]es or [N]o" if self.plan.is_fixed else "[y]es, [N]o, or say what to change"
+        while True:
+            answer = self._ask(f"The cards are in {file}, which you may edit. Start? {choices}.", ())
+            if (word := answer.lower().rstrip(".!")) in (*_YES, *_NO):
+                return word in _YES
+            if not self.plan.is_fixed:
+                return answer
+
+    def tell(self, text: str) -> None:
+        say(text)
+
+    def watch(self, member: str, shift: Shift) -> None:
+        say(render_shift(member, shift))
+
+    def _ask(self, question: str, options: Sequence[str]) -> str:
+        answer = self.console.choose(one_line(question), options)
+        # Ctrl-C would otherwise take effect only after the empty answer has been stored.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
+        return answer or ""
