@@ -15,7 +15,21 @@ from skillyard import __version__
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import printable
 
-_COMMANDS = ("check", "preview", "budget", "graph", "audit", "run", "why", "eval", "team", "worker", "serve", "rule")
+_COMMANDS = (
+    "check",
+    "preview",
+    "budget",
+    "graph",
+    "audit",
+    "run",
+    "why",
+    "eval",
+    "team",
+    "worker",
+    "serve",
+    "probe",
+    "rule",
+)
 
 
 class _Failure(click.ClickException):

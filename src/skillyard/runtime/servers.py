@@ -36,8 +36,15 @@ class Server:
     """It lives in a task of its own, because the SDK must be entered and left by the same task."""
 
     def __init__(
-        self, prefix: str, settings: Value, variables: Mapping[str, str], env: Mapping[str, str], work: Path
+        self,
+        prefix: str,
+        settings: Value,
+        variables: Mapping[str, str],
+        env: Mapping[str, str],
+        work: Path,
+        start_seconds: float = _START_SECONDS,
     ) -> None:
+        self.instructions, self._start_seconds = "", start_seconds
         self.name, self._prefix = str(settings.keys[-1]), prefix
         self._settings, self._variables, self._env, self._work = settings, variables, env, work
         self._closing = asyncio.Event()
@@ -56,10 +63,11 @@ class Server:
     async def _live(self) -> None:
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
-                async with asyncio.timeout(_START_SECONDS) as starting, AsyncExitStack() as stack:
+                async with asyncio.timeout(self._start_seconds) as starting, AsyncExitStack() as stack:
                     client = await stack.enter_async_context(Client(await self._transport(stack, log)))
                     tools = [ServerTool(self._prefix, self.name, client, each) for each in await _listed(client)]
                     starting.reschedule(None)
+                    self.instructions = client.instructions or ""
                     self._tools.set_result(tools)
                     await self._closing.wait()
             except Exception as error:  # the SDK lets through whatever its transports raise
@@ -122,12 +130,12 @@ class ServerTool(Tool[Json]):
         if len(full) > _LONGEST_NAME or not full.isascii():  # providers refuse these, and two may now look alike
             self.name = f"{self.name[: _LONGEST_NAME - 9]}_{hashlib.sha256(full.encode()).hexdigest()[:8]}"
         self.description = (tool.description or "")[:_LONGEST_DESCRIPTION]
-        self._client, self._tool = client, tool
+        self._client, self.listed = client, tool
         self._is_private = Leg.PRIVATE_DATA in legs_of(Fact(Ability.SERVER, server, Path(), 1))
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, {"type": "object", "properties": {}} | self._tool.input_schema)
+        return ToolSpec(self.name, self.description, {"type": "object", "properties": {}} | self.listed.input_schema)
 
     def access(self, arguments: Json, conversation: Conversation) -> Access:
         shown = json.dumps(arguments, ensure_ascii=False)
@@ -135,7 +143,7 @@ class ServerTool(Tool[Json]):
 
     async def call(self, arguments: Json, conversation: Conversation, call_id: str) -> str:
         try:
-            result = await self._client.call_tool(self._tool.name, arguments, read_timeout_seconds=_CALL_SECONDS)
+            result = await self._client.call_tool(self.listed.name, arguments, read_timeout_seconds=_CALL_SECONDS)
         except (MCPError, RuntimeError, ValueError, httpx2.HTTPError) as error:
             raise SkillyardError(f"the server failed: {_cause(error)}") from None
         texts = [_text(block) for block in result.content]

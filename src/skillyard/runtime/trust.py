@@ -37,7 +37,7 @@ class Claim:
 
 def claims(library: Library) -> Iterator[Claim]:
     for origin in library.origins:
-        commands = tuple(dict.fromkeys(map(_describe, all_launches(origin))))
+        commands = tuple(dict.fromkeys(map(describe, all_launches(origin))))
         granting = ((entry.name, entry.names("allowed-tools")) for entry in origin.entries)
         grants = tuple(f"{name} may use {', '.join(rules)}" for name, rules in granting if rules)
         if commands or grants:
@@ -59,7 +59,7 @@ def launched_paths(origin: Origin, work: Path) -> Iterator[Path]:
                 yield path if path.parent == work else path.parent
 
 
-def _describe(launch: Launch) -> str:
+def describe(launch: Launch) -> str:
     handler = launch.handler
     extras = {key: handler[key].data for key in ("env", "headers", "cwd") if handler[key].data}
     what = " ".join(filter(None, (command_line(launch) if handler["command"].text else "", handler["url"].text)))

@@ -1,0 +1,37 @@
+"""What MCP servers offer, and what could be better."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedTool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    rule: str
+    tool: str | None
+    """None where it is about the whole server."""
+    message: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Probed:
+    name: str
+    tools: tuple[OfferedTool, ...] = ()
+    instruction_tokens: int = 0
+    advice: tuple[Advice, ...] = ()
+    failure: str | None = None
+    """Why there are no tools to show."""
+
+    @property
+    def tokens(self) -> int:
+        return self.instruction_tokens + sum(tool.tokens for tool in self.tools)
