@@ -28,6 +28,11 @@ _COMMANDS = (
     "worker",
     "serve",
     "probe",
+    "add",
+    "sync",
+    "verify",
+    "update",
+    "remove",
     "rule",
 )
 

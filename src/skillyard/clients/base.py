@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from skillyard.clients.registration import Registration, Store
 from skillyard.clients.validator import Validator
 from skillyard.load.disk import Disk, normalized
 from skillyard.model.document import Document
@@ -201,6 +202,22 @@ class Client(ABC):
     def takes(self, plugin: Plugin) -> bool:
         """Whether it can install `plugin` as a plugin."""
         return any(manifest in plugin.manifests for manifest in self.manifests)
+
+    def user_skills(self, session: Session, home: Path) -> Path:
+        """Where to put a skill that it should find in every project."""
+        return home / self.project_folders[0]
+
+    def registers(self, plugin: Plugin, *, for_user: bool) -> bool:
+        """Whether an install should hand it `plugin` whole, rather than the skills that can be made of it."""
+        return False
+
+    def registration(self, session: Session, store: Store) -> Registration:
+        """What makes it load the plugins of `store`."""
+        return Registration()
+
+    def marketplaces(self, session: Session) -> Mapping[str, object]:
+        """The marketplaces that it knows, by name, each as the `source` object of its settings."""
+        return {}
 
     def listing(self, catalog: Catalog) -> Listing:
         return Listing(

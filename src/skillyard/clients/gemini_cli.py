@@ -70,6 +70,9 @@ class GeminiCli(Client):
         name = re.sub(r'[:\\/<>*?"|]', "-", name)
         return Reading(name=name, description=description, body=text[closing.end() :], repaired=fields is None)
 
+    def user_skills(self, session: Session, home: Path) -> Path:
+        return super().user_skills(session, session.in_home("", "GEMINI_CLI_HOME") or home)
+
     def catalog(self, session: Session) -> Catalog:
         catalog = Catalog(session)
         user_home = session.in_home("", "GEMINI_CLI_HOME")

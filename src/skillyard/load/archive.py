@@ -148,3 +148,51 @@ def unpack(path: Path, folder: Path) -> None:
     except (ArchiveError, *_DAMAGED) as error:
         reason = error if isinstance(error, ArchiveError) else f"cannot be unpacked: {error}"
         raise SkillyardError(f"{display_path(path)} {reason}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    name: str
+    data: bytes
+    """For a symbolic link, its target."""
+    mode: int
+
+
+def entries(data: bytes) -> list[Entry]:
+    """The files and links of a zip or a tar, with their modes. Nothing is returned of one that has a bad entry."""
+    try:
+        if opener := next((opener for magic, opener in _COMPRESSED.items() if data.startswith(magic)), None):
+            return list(_tar_entries(opener(io.BytesIO(data))))
+        if data[257:262] == b"ustar":
+            return list(_tar_entries(io.BytesIO(data)))
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _check_entries(archive, Allowance())
+        files = (each for each in archive.infolist() if not each.filename.endswith(("/", "\\")))
+        return [Entry(_zip_name(each), archive.read(each), each.external_attr >> 16) for each in files]
+    except _DAMAGED as error:
+        raise ArchiveError(f"cannot be unpacked: {error}") from None
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+    try:
+        name = entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        raise ArchiveError(f"has a file name that is not UTF-8: {entry.filename}") from None
+    return name.replace("\\", "/")
+
+
+def _tar_entries(stream: IO[bytes] | io.BufferedIOBase) -> Iterator[Entry]:
+    allowance = Allowance()
+    with tarfile.open(fileobj=stream, mode="r|", encoding="utf-8") as archive:
+        for entry in archive:
+            _check_name(entry.name)
+            allowance.spend(entry.size)
+            if entry.issym() or entry.islnk():
+                # A hard link names its target from the archive's root.
+                up = "../" * (len(PurePosixPath(entry.name).parts) - 1) * entry.islnk()
+                yield Entry(entry.name, (up + entry.linkname).encode(errors="replace"), stat.S_IFLNK)
+            elif content := archive.extractfile(entry):
+                yield Entry(entry.name, content.read(), entry.mode)
+            elif not entry.isdir():
+                raise ArchiveError(f"has an entry that is a device or a FIFO: {entry.name}")

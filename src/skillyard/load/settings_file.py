@@ -34,10 +34,24 @@ class RunTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     model: str = ""
 
 
+class SourceTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    source: str
+    ref: str = ""
+    path: str = ""
+    sha256: str = ""
+    targets: tuple[str, ...] = msgspec.field(default=(), name="for")
+
+
+class SourcesTable(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    skills: dict[str, SourceTable] = {}
+    plugins: dict[str, SourceTable] = {}
+
+
 class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     version: int = FORMAT_VERSION
     check: CheckTable = CheckTable()
     run: RunTable = RunTable()
+    sources: SourcesTable = SourcesTable()
 
 
 def read_settings(path: Path) -> SettingsFile:

@@ -15,8 +15,8 @@ from skillyard.report.check_data import as_json, diagnostic_fields
 from skillyard.report.check_text import diagnostic_text
 from skillyard.report.terminal import counted, one_line
 
-_COLOURS = {Verdict.CLEAR: "green", Verdict.REVIEW: "yellow", Verdict.BLOCK: "red"}
-_TITLES = {
+COLOURS = {Verdict.CLEAR: "green", Verdict.REVIEW: "yellow", Verdict.BLOCK: "red"}
+TITLES = {
     Ability.HOST: "Contacts",
     Ability.READS_FILE: "Reads files",
     Ability.READS_VARIABLE: "Reads variables",
@@ -81,11 +81,11 @@ def _where(fact: Fact, subject: Subject) -> str:
 
 
 def _subject(subject: Subject, *, in_full: bool) -> Iterator[str]:
-    verdict = style(subject.verdict, fg=_COLOURS[subject.verdict], bold=True)
+    verdict = style(subject.verdict, fg=COLOURS[subject.verdict], bold=True)
     accepted = sum(finding.accepted for finding in subject.findings)
     note = f", with {counted(accepted, 'accepted finding')}" if accepted else ""
     yield f"{style(one_line(display_path(subject.path)), bold=True)} ({subject.kind}): {verdict}{note}"
-    for kind, title in _TITLES.items() if in_full else ():
+    for kind, title in TITLES.items() if in_full else ():
         if facts := [each for each in subject.capabilities if each.kind is kind]:
             yield f"  {title}: " + ", ".join(f"{one_line(each.value)} {_where(each, subject)}" for each in facts)
     if trusted := [each for each in subject.capabilities if Ability(each.kind).has_full_rights]:

@@ -85,7 +85,7 @@ class Porter:
         self._add_commands()
 
     def skills(self, also_lost: Sequence[Loss] = ()) -> list[Ported]:
-        return [self._port(unit, also_lost) for unit in self.units]
+        return [self.port(unit, also_lost) for unit in self.units]
 
     def plugin_losses(self) -> Iterator[Loss]:
         """The parts of a plugin that skills alone do not carry."""
@@ -127,7 +127,7 @@ class Porter:
         invoked = (edge.target for edge in self._names.edges(document) if edge.kind is EdgeKind.INVOKES_SKILL)
         return f"{skill.name}/{SKILL_FILE}" in document.text or skill.entry in map(self.tree.name_of, invoked)
 
-    def _port(self, unit: Unit, also_lost: Sequence[Loss]) -> Ported:
+    def port(self, unit: Unit, also_lost: Sequence[Loss]) -> Ported:
         moved = Relocation(self.tree, self.index, unit, self._homes, alone=self.alone)
         files = moved.files()
         changes = ["made a skill of the command"] * (unit.folder is None)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Session
-from skillyard.clients.claude_code import agents, body, discovery, listing, reader
+from skillyard.clients.claude_code import agents, body, discovery, listing, reader, registry
 from skillyard.clients.claude_code.config import Config
 from skillyard.clients.claude_code.validator import ClaudeCodeValidator
+from skillyard.clients.registration import Registration, Store
 from skillyard.load.disk import Disk
 from skillyard.model.document import Document
 from skillyard.model.listing import Activation
@@ -41,6 +45,18 @@ class ClaudeCode(Client):
 
     def takes(self, plugin: Plugin) -> bool:
         return True  # without a manifest, the folder names the plugin
+
+    def user_skills(self, session: Session, home: Path) -> Path:
+        return registry.own_folder(session) / "skills"
+
+    def registers(self, plugin: Plugin, *, for_user: bool) -> bool:
+        return ManifestFormat.CLAUDE in plugin.manifests or plugin.entry is not None or not plugin.manifests
+
+    def registration(self, session: Session, store: Store) -> Registration:
+        return registry.registration(session, store)
+
+    def marketplaces(self, session: Session) -> Mapping[str, object]:
+        return registry.marketplaces(session)
 
     def catalog(self, session: Session) -> Catalog:
         catalog = Catalog(session)

@@ -6,6 +6,7 @@ from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Sessi
 from skillyard.clients.codex import discovery, listing, plugins, reader
 from skillyard.clients.codex.config import Config
 from skillyard.clients.codex.validator import CodexValidator
+from skillyard.clients.registration import Registration, Setting, Store
 from skillyard.load.disk import Disk
 from skillyard.model.document import Document
 from skillyard.model.listing import Activation
@@ -31,6 +32,20 @@ class Codex(Client):
 
     def takes(self, plugin: Plugin) -> bool:
         return plugins.manifest_of(plugin) is not None or plugin.entry is not None
+
+    def registers(self, plugin: Plugin, *, for_user: bool) -> bool:
+        # It keeps plugins for each user, and of a Claude plugin it drops most commands and every invocation lock.
+        return for_user and any(manifest in plugin.manifests for manifest in self.own_manifests)
+
+    def registration(self, session: Session, store: Store) -> Registration:
+        folder = session.in_home(".codex", "CODEX_HOME") or store.folder
+        return Registration(
+            {name: folder / "plugins/cache" / store.name / name / "local" for name in store.plugins},
+            [
+                Setting(folder / "config.toml", ("plugins", f"{name}@{store.name}"), {"enabled": True}, is_choice=True)
+                for name in store.plugins
+            ],
+        )
 
     def catalog(self, session: Session) -> Catalog:
         catalog = Catalog(session)

@@ -1,0 +1,51 @@
+"""`skillyard add`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillyard.cli.installing import Options, carry_out, review_options
+from skillyard.cli.options import list_option
+from skillyard.clients import CLIENTS
+
+
+@click.command("add")
+@click.argument("source", required=False)
+@list_option("--skill", "skills", metavar="NAME", text="Only these skills, and what they need. '*' is all.")
+@list_option(
+    "--for",
+    "targets",
+    metavar="TARGETS",
+    text=f"Any of {', '.join(client.id for client in CLIENTS)}. Without it, those that have a folder here, or all.",
+)
+@click.option("--sha256", default="", metavar="HASH", help="The hash that an archive must have.")
+@click.option(
+    "--from",
+    "other_lock",
+    is_flag=False,
+    flag_value="skills-lock.json",
+    type=click.Path(path_type=Path),
+    help="Take over the skills of a skills-lock.json.",
+)
+@review_options
+def command(
+    source: str | None, skills: list[str], targets: list[str], sha256: str, other_lock: Path | None, **options: Any
+) -> None:
+    """Review a skill or plugin, install it with what it needs, and pin it.
+
+    SOURCE is a git URL or owner/repo, either with @ref; a folder; an archive; or plugin@marketplace. Nothing in it is
+    run.
+    """
+    # Here, so that `--help` does not wait for porting to be imported.
+    from skillyard.install.requests import add
+    from skillyard.install.takeover import take_over
+
+    if other_lock and source is None and not (skills or sha256):
+        carry_out(Options(**options), lambda installer: take_over(installer, other_lock, targets))
+    elif source is not None and not other_lock:
+        carry_out(Options(**options), lambda installer: add(installer, source, Path.cwd(), skills, targets, sha256))
+    else:
+        raise click.UsageError("give a SOURCE, or --from without --skill and --sha256")

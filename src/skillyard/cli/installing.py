@@ -1,0 +1,131 @@
+"""What `add`, `sync`, `update`, `remove` and `verify` share: the scope, and getting consent."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from platformdirs import user_cache_path, user_config_path, user_data_path
+
+from skillyard.cli.options import format_option, list_option, processes
+from skillyard.install.errors import RefusedError
+from skillyard.install.installer import Installer, recovered
+from skillyard.install.lock import name_of
+from skillyard.install.proposal import Proposal
+from skillyard.install.scope import Scope, User, find_project
+from skillyard.model.errors import SkillyardError
+from skillyard.report import install as report
+from skillyard.report.terminal import printable
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+global_option = click.option("--global", "-g", "is_global", is_flag=True, help="For all your projects, not this one.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen, and stop.")
+
+
+def review_options(command: _F) -> _F:
+    for option in (
+        format_option("json"),
+        click.option("--baseline", type=click.Path(path_type=Path), help="Accepted findings, in place of your own."),
+        list_option("--accept", metavar="HASH", text="Accept the content with this hash, which a review prints."),
+        click.option("--yes", "-y", is_flag=True, help="Accept what is clear, and brings no new capability or source."),
+        dry_run_option,
+        global_option,
+    ):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    is_global: bool
+    output_format: str
+    dry_run: bool
+    yes: bool = False
+    accept: tuple[str, ...] = ()
+    baseline: Path | None = None
+
+
+def current_user() -> User:
+    finders = (user_config_path, user_data_path, user_cache_path)
+    config, data, cache = (find("skillyard", appauthor=False) for find in finders)
+    return User(home=Path.home(), config=config, data=data, cache=cache, env=os.environ)
+
+
+def _notify(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+@contextmanager
+def scope_of(*, is_global: bool, only_reads: bool = False) -> Iterator[Scope]:
+    try:
+        scope = Scope(current_user(), None if is_global else find_project(Path.cwd(), Path.home()))
+        with recovered(scope, _notify, only_reads=only_reads):
+            yield scope
+    except RefusedError as error:
+        raise click.ClickException(printable(str(error))) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SkillyardError(f"{error.filename or 'a file'}: {error.strerror or error}") from None
+
+
+def carry_out(options: Options, propose: Callable[[Installer], Proposal]) -> None:
+    as_json, done = options.output_format == "json", False
+    with (
+        scope_of(is_global=options.is_global) as scope,
+        Installer(scope, _notify, baseline=options.baseline, processes=processes()) as installer,
+    ):
+        proposal = propose(installer)
+        installer.fetch_all(proposal)
+        if proposal.reviews and not as_json:
+            click.echo(report.reviews_text(proposal.reviews))
+        try:
+            _agree(installer, proposal, options)
+            if not options.dry_run:
+                installer.apply(proposal)
+                done = True
+        finally:
+            if as_json:
+                click.echo(report.proposal_json(proposal, done=done))
+        if not as_json:
+            click.echo(report.steps_text(proposal.steps, done=done))
+            if proposal.reviews and not done:
+                click.echo(f"To go ahead with exactly this, pass --accept {proposal.hash}")
+
+
+def _agree(installer: Installer, proposal: Proposal, options: Options) -> None:
+    """Returns if the proposal may be applied, or is only to be shown."""
+    unanswered = proposal.unanswered(options.accept, yes=options.yes)
+    if not unanswered and not proposal.blocked:
+        return
+    folder = installer.keep_for_reading(proposal)
+    if proposal.blocked:
+        command = shlex.join(["skillyard", "audit", str(folder), "--baseline", str(installer.baseline), "--accept"])
+        raise RefusedError(
+            f"the audit blocks {', '.join(name_of(each.key) for each in proposal.blocked)}. If you have read the files "
+            f"and trust them, put the findings into your baseline, and try again:\n  {command}"
+        )
+    _notify(f"The files can be read in {folder}")
+    if options.dry_run:
+        return
+    from skillyard.cli.console import is_attended  # brings in the runtime, which an unattended `sync` does not need
+
+    if is_attended():
+        if options.output_format == "json":
+            click.echo(report.reviews_text(proposal.reviews), err=True)
+        if not click.confirm("Install?", err=True):
+            raise RefusedError("nothing was installed")
+        return
+    concerns = [f"  {name_of(each.key)}: {concern}" for each in unanswered for concern in each.concerns]
+    if options.accept:
+        concerns.append("  the content does not have the hash that was given")
+    flags = f"--accept {proposal.hash}" if concerns else f"--yes, or --accept {proposal.hash}"
+    message = "\n".join(["nothing was installed without your answer", *concerns, f"Use a terminal, or pass {flags}"])
+    raise RefusedError(message) if options.yes or options.accept else SkillyardError(message)

@@ -1,0 +1,51 @@
+"""Claude Code's records of marketplaces and plugins.
+
+The settings alone take effect in a trusted project's second session. With the two records in the home, which its own
+`plugin install --scope local` writes too, they do so at once. Marketplace names are one namespace for all projects.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from skillyard.clients.base import Catalog, Session
+from skillyard.clients.claude_code.config import Config
+from skillyard.clients.registration import Registration, Setting, Store
+from skillyard.clients.settings import Settings, json_layer
+from skillyard.model.tree import MarketplaceFormat
+
+_KNOWN, _INSTALLED = "plugins/known_marketplaces.json", "plugins/installed_plugins.json"
+
+
+def own_folder(session: Session) -> Path:
+    return session.in_home(".claude", "CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+
+
+def registration(session: Session, store: Store) -> Registration:
+    own, project = own_folder(session), session.project
+    settings = project / ".claude/settings.local.json" if project else own / "settings.json"
+    catalog, source = store.folder / MarketplaceFormat.CLAUDE, {"source": "directory", "path": str(store.folder)}
+    known = {"source": source, "installLocation": str(store.folder), "lastUpdated": "1970-01-01T00:00:00.000Z"}
+    values = [
+        Setting(catalog, ("name",), store.name),
+        Setting(catalog, ("owner",), {"name": "skillyard"}),
+        Setting(catalog, ("plugins",), [{"name": name, "source": f"./{name}"} for name in sorted(store.plugins)]),
+        Setting(settings, ("extraKnownMarketplaces", store.name), {"source": source}),
+        Setting(own / _KNOWN, (store.name,), known, is_choice=True),
+        Setting(own / _INSTALLED, ("version",), 2, is_shared=True),
+        Setting(own / _INSTALLED, ("plugins",), {}, is_shared=True),
+    ]
+    scope = {"scope": "local", "projectPath": str(project)} if project else {"scope": "user"}
+    for name, version in store.plugins.items():
+        key = f"{name}@{store.name}"
+        record = {**scope, "installPath": str(store.folder / name), "version": version or "unknown"}
+        values.append(Setting(settings, ("enabledPlugins", key), True, is_choice=True))
+        values.append(Setting(own / _INSTALLED, ("plugins", key), [record]))
+    return Registration({name: store.folder / name for name in store.plugins}, values)
+
+
+def marketplaces(session: Session) -> dict[str, object]:
+    catalog = Catalog(session)
+    declared = Config(catalog).settings.get(dict, "extraKnownMarketplaces") or {}
+    known = Settings([{**declared, **json_layer(catalog, own_folder(session) / _KNOWN)}])
+    return {name: known.get(dict, name, "source") for name in known.values}

@@ -1,0 +1,113 @@
+"""From a source to a folder that can be read."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from http.client import HTTPException
+from pathlib import Path
+from urllib.error import URLError
+from urllib.parse import quote, unquote, urlsplit
+from urllib.request import Request, url2pathname, urlopen
+
+from skillyard.install.errors import RefusedError
+from skillyard.install.git import Repository
+from skillyard.install.scope import Scope
+from skillyard.install.source import Source, SourceKind
+from skillyard.install.tree import Layout, lay_out
+from skillyard.install.writer import replace_file
+from skillyard.load.archive import MAX_UNPACKED_BYTES, ArchiveError, entries
+from skillyard.model.errors import SkillyardError
+from skillyard.ship.files import composed, write_files
+
+_TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    source: Source
+    root: Path
+    layout: Layout = field(default_factory=Layout)
+    """Empty for a folder, which is read where it is."""
+    commit: str = ""
+    is_tag: bool = False
+
+
+def fetch(source: Source, commit: str, scope: Scope, scratch: Path) -> Snapshot:
+    """With a `commit`, the ref is not looked at, and the network is used only if the cache lacks it."""
+    source = replace(source, path="")
+    place = source.location if source.is_url else os.path.abspath(scope.root / os.path.expanduser(source.location))
+    if source.kind is SourceKind.FOLDER:
+        if not os.path.isdir(place):
+            raise SkillyardError(f"the source {source} is not a folder on this machine")
+        return Snapshot(source, Path(os.path.realpath(place)))
+    name = re.sub(r"(?:\.git|\.tar)?(?:\.(?:zip|skill|t?gz|bz2|xz))?(?:\?.*)?$", "", place).rstrip("/\\")
+    name = re.sub(r"[^\w.-]|^\W", "-", composed(unquote(re.split(r"[/\\:]", name)[-1])))[:100] or "source"
+    is_tag = False
+    try:
+        if source.kind is SourceKind.GIT:
+            repository = Repository(place, scope.user.cache / "git", scope.user.env, source.secret)
+            commit, is_tag = (repository.obtain(commit), False) if commit else repository.resolve(source.ref)
+            layout = lay_out(repository.entries(commit))
+        else:
+            data = _archive(source, place, scope.user.cache / "archives")
+            source, layout = replace(source, sha256=sha256(data).hexdigest()), lay_out(entries(data))
+            for path, fault in layout.faults.items():
+                raise ArchiveError(f"has an entry that cannot be installed: {path} {fault}")
+            name, layout = _unwrapped(name, layout)
+    except ArchiveError as error:
+        raise SkillyardError(f"{source} {error}") from None
+    root = Path(tempfile.mkdtemp(dir=scratch)) / name
+    root.mkdir()
+    write_files(layout.files, root)
+    return Snapshot(source, root, layout, commit, is_tag)
+
+
+def _unwrapped(name: str, layout: Layout) -> tuple[str, Layout]:
+    """An archive often holds one folder, which then names it."""
+    tops = {path.partition("/")[0] for path in layout.files}
+    if len(tops) != 1 or (top := tops.pop()) in layout.files or top.startswith(".") or top in ("commands", "hooks"):
+        return name, layout
+    return top, Layout({path.partition("/")[2]: file for path, file in layout.files.items()})
+
+
+def _archive(source: Source, place: str, cache: Path) -> bytes:
+    kept = cache / source.sha256
+    is_remote = source.is_url and not place.startswith("file://")
+    if is_remote and not source.sha256:
+        raise SkillyardError(f"{source} is an archive, which only its hash can pin; pass --sha256")
+    if is_remote and kept.is_file() and sha256(data := kept.read_bytes()).hexdigest() == source.sha256:
+        return data
+    data = _download(source) if is_remote else _read(url2pathname(urlsplit(place).path) if source.is_url else place)
+    if len(data) > MAX_UNPACKED_BYTES:
+        raise ArchiveError("is larger than 256 MiB")
+    if source.sha256 and (found := sha256(data).hexdigest()) != source.sha256:
+        raise RefusedError(f"{source} has the SHA-256 {found}, and should have {source.sha256}")
+    if is_remote:
+        replace_file(kept, data)
+    return data
+
+
+def _read(path: str) -> bytes:
+    if not os.path.isfile(path):
+        raise ArchiveError("is not a file on this machine")
+    with open(path, "rb") as file:
+        return file.read(MAX_UNPACKED_BYTES + 1)
+
+
+def _download(source: Source) -> bytes:
+    if not source.location.startswith(("https://", "http://")):
+        raise ArchiveError("is an archive, which is fetched only over https or http")
+    try:
+        request = Request(quote(source.secret.url or source.location, safe="%/:=&?~+!$,;'@()*[]"))
+        if source.secret.authorization:
+            request.add_unredirected_header("Authorization", source.secret.authorization)
+        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            return bytes(response.read(MAX_UNPACKED_BYTES + 1))
+    except (OSError, HTTPException, ValueError) as error:
+        # The text of the other errors may quote the URL, with its token.
+        reason = error.reason if isinstance(error, URLError) else type(error).__name__
+        raise ArchiveError(f"cannot be downloaded: {reason}") from None

@@ -1,0 +1,248 @@
+"""The steps that every installing command shares: propose a lock, have it reviewed, and make it hold."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from skillyard.install.closure import chains, provider, reached, spelt
+from skillyard.install.contents import Consents, Contents
+from skillyard.install.errors import RefusedError
+from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, name_of, read_lock, render_lock
+from skillyard.install.placing import Placer, Strictness, folder_write, setting_writes
+from skillyard.install.proposal import Action, Proposal, Review, Step
+from skillyard.install.scope import LOCK_FILE, WANTS_FILE, Copy, Scope
+from skillyard.install.wants import Wants, disagreements, edits, read_wants
+from skillyard.install.writer import Write, Writer, fingerprint
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.ship.files import composed, write_files
+
+if TYPE_CHECKING:
+    from skillyard.install.offers import Offer, Shelves
+
+Notify = Callable[[str], None]
+_JOURNAL = "journal.json"
+
+
+@contextmanager
+def _held(path: Path, notify: Notify) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        notify("Waiting for another Skillyard command to finish.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def recovered(scope: Scope, notify: Notify, *, only_reads: bool = False) -> Iterator[None]:
+    """Alone in `scope`, with the work of an interrupted command finished or undone."""
+    if only_reads and not scope.records.exists():
+        yield
+        return
+    with _held(scope.records / "busy", notify):
+        if notice := Writer(scope.records / _JOURNAL).recover():
+            notify(notice)
+        yield
+
+
+class Installer(ExitStack):
+    """Made and used inside `recovered`."""
+
+    def __init__(self, scope: Scope, notify: Notify, *, baseline: Path | None = None, processes: int = 1) -> None:
+        super().__init__()
+        self.scope, self._notify, self._processes = scope, notify, processes
+        self.baseline = baseline or scope.user.data / "baseline.json"
+        self._has_baseline = baseline is not None or self.baseline.exists()
+        self._lock_before = fingerprint(scope.confined(scope.lock_file))
+        self.lock, self._applied = read_lock(scope.lock_file), read_lock(scope.applied_file)
+        self.wants = read_wants(scope, self.lock)
+        self.shelves = cache(self._open_shelves)
+        self.offers: dict[str, Offer] = {}
+        self._contents = Contents(scope, self.shelves)
+        self._consents = Consents(scope.user.data / "accepted")
+
+    def _open_shelves(self) -> Shelves:
+        from skillyard.install.offers import Shelves  # porting is slow to import, and `sync` seldom needs it
+
+        return Shelves(self.scope, Path(self.enter_context(tempfile.TemporaryDirectory())).resolve())
+
+    def require_lock(self) -> None:
+        if not self.wants:
+            self.scope.require_lock()
+
+    def keys_of(self, names: Collection[str]) -> list[str]:
+        known, keys = {*self.lock, *self.wants}, []
+        for name in map(composed, names):
+            found = [key for key in (name, f"{SKILLS}/{name}", f"{PLUGINS}/{name}") if key in known]
+            if len(found) > 1:
+                raise SkillyardError(f"{name} is a skill and a plugin; say {' or '.join(found)}")
+            if not found and (plugin := provider(self.lock, f"{SKILLS}/{name}")):
+                raise RefusedError(f"{name} is a part of the plugin {name_of(plugin)}, which goes as a whole")
+            if not found:
+                raise SkillyardError(f"{name} is not in {display_path(self.scope.lock_file)}")
+            keys += found
+        return keys
+
+    def resolve(self, wants: Wants, refresh: Collection[str] = ()) -> Lock:
+        from skillyard.install.resolve import Resolver
+
+        result = Resolver(self.scope, self.shelves(), self.lock, wants, refresh).run()
+        self.offers = result.offers
+        for key, files in result.files.items():
+            self._contents.add(result.lock[key], files)
+        return result.lock
+
+    def change(self, wants: Wants, keys: Collection[str], adopts: Callable[[Copy], bool] = lambda _: False) -> Proposal:
+        """Read `keys` from their sources again."""
+        lock = self.resolve(wants, keys)
+        changed = {key for key in (*lock, *self.lock) if lock.get(key) != self.lock.get(key)}
+        proposal = self._propose(wants, lock, changed | reached(lock, keys), Strictness.CHANGE, adopts)
+        return self._reviewed(proposal, {key for key in lock if not _is_same(lock[key], self.lock.get(key))})
+
+    def sync(self, *, frozen: bool) -> Proposal:
+        self.require_lock()
+        faults = list(disagreements(self.wants, self.lock))
+        if faults and frozen:
+            lines = [f"{WANTS_FILE} and {LOCK_FILE} disagree; `skillyard sync` without --frozen mends it:", *faults]
+            raise RefusedError("\n  ".join(lines))
+        lock = self.resolve(self.wants) if faults else self.lock
+        strictness = Strictness.FROZEN if frozen else Strictness.RESTORE
+        return self._reviewed(self._propose(self.wants, lock, {*lock, *self.lock, *self._applied}, strictness), ())
+
+    def remove(self, keys: Collection[str]) -> Proposal:
+        """What only they needed goes with them."""
+        wants = {key: want for key, want in self.wants.items() if key not in keys}
+        needed = chains(self.lock, wants)
+        for key in (key for key in keys if key in needed):
+            raise RefusedError(f"{name_of(key)} is still needed: {spelt(needed[key])}")
+        gone = reached(self.lock, keys) - needed.keys()
+        lock = {key: package for key, package in self.lock.items() if key not in gone}
+        return self._propose(wants, lock, gone, Strictness.CHANGE)
+
+    def _propose(
+        self,
+        wants: Wants,
+        lock: Lock,
+        keys: Collection[str],
+        strictness: Strictness,
+        adopts: Callable[[Copy], bool] = lambda _: False,
+    ) -> Proposal:
+        for package in {(each.targets, each.registered): each for key, each in lock.items() if key in keys}.values():
+            self.scope.confine_targets(package)
+        moves = Placer(self.scope, self._contents, [self._applied, self.lock], strictness).moves(lock, keys, adopts)
+        moved, steps = {move.copy.package for move in moves}, []
+        for key in sorted(keys):
+            package = lock.get(key) or self.lock.get(key) or self._applied[key]
+            if key not in lock or key not in self.lock:
+                action = Action.ADD if key in lock else Action.REMOVE
+            elif package != self.lock[key] or (key in moved and package != self._applied.get(key, package)):
+                action = Action.UPDATE
+            else:
+                action = Action.RESTORE if key in moved else Action.KEEP
+            steps.append(Step(key, package, action, [copy.path for copy in self.scope.copies(key, package)]))
+        return Proposal(wants=wants, lock=lock, steps=steps, moves=moves)
+
+    def _reviewed(self, proposal: Proposal, changed: Collection[str]) -> Proposal:
+        """Those in `changed` are reviewed even if this user has accepted their content before."""
+        lock, staying = proposal.lock, [step.key for step in proposal.steps if step.action is not Action.REMOVE]
+        keys = [key for key in staying if key in changed or not self._consents.has(lock[key])]
+        if not keys:
+            return proposal
+        from skillyard.install.review import Candidate, reviews  # the audit is slow to import
+
+        candidates = []
+        for key in keys:
+            previous = self._previous(key, lock[key])
+            earlier = self._contents.earlier(key, previous) if previous else {}
+            candidates.append(Candidate(key, lock[key], self._contents.of(key, lock[key]), previous, earlier))
+        linked = reached(lock, keys) - set(keys)
+        beside = {name: file for key in linked for name, file in self._contents.earlier(key, lock[key]).items()}
+        proposal.reviews = reviews(candidates, beside, self.baseline if self._has_baseline else None, self._processes)
+        ways = chains(lock, proposal.wants)
+        for review in proposal.reviews:
+            review.chain = ways.get(review.key, ())
+            review.concerns += self._provenance(review, proposal.wants)
+            if offer := self.offers.get(review.key):
+                review.losses, review.changes = offer.losses(review.package), list(offer.changes(review.package))
+        return proposal
+
+    def _previous(self, key: str, package: Package) -> Package | None:
+        """What this machine has, or else what the lock had."""
+        applied = self._applied.get(key)
+        is_here = applied and any(copy.path.exists() for copy in self.scope.copies(key, applied))
+        previous = applied if is_here else self.lock.get(key)
+        return None if previous == package else previous
+
+    def _provenance(self, review: Review, wants: Wants) -> Iterator[str]:
+        origin, offer = review.package.origin, self.offers.get(review.key)
+        named = (want.marketplace or want.source for want in wants.values())
+        if review.previous and not origin.is_at(review.previous.origin):
+            yield f"its source was {review.previous.origin}"
+        elif not any(map(origin.is_at, (*named, *(each.origin for each in self.lock.values())))):
+            yield f"{origin} is a new source, which you did not name"
+        commits = (each.commit for each in self.lock.values() if each.ref == origin.ref and origin.is_at(each.origin))
+        if offer and offer.shelf.snapshot.is_tag and any(commit != review.package.commit for commit in commits):
+            yield f"the tag {origin.ref} has moved since it was locked"
+
+    def keep_for_reading(self, proposal: Proposal) -> Path:
+        """A folder with the files under review. The next review in this scope replaces it."""
+        shutil.rmtree(folder := self._reading_folder, ignore_errors=True)
+        for review in proposal.reviews:
+            write_files(self._contents.of(review.key, review.package), folder)
+        return folder
+
+    @property
+    def _reading_folder(self) -> Path:
+        return self.scope.user.cache / "review" / self.scope.id
+
+    def fetch_all(self, proposal: Proposal) -> list[Write]:
+        """Refuses a wrong hash."""
+        return [
+            folder_write(move, {} if move.is_removal else self._contents.of(key, proposal.lock[key]))
+            for move in proposal.moves
+            for key in [move.copy.package]
+        ]
+
+    def apply(self, proposal: Proposal) -> None:
+        scope, writes = self.scope, self.fetch_all(proposal)
+        self._contents.save()
+        for review in proposal.reviews:
+            self._consents.add(review.key, review.package)
+        touched = {step.key for step in proposal.steps}
+        applied = {key: each for key, each in self._applied.items() if key not in touched}
+        applied |= {key: each for key, each in proposal.lock.items() if key in touched}
+        if proposal.lock != self.lock:
+            writes.append(Write(scope.confined(scope.lock_file), render_lock(proposal.lock), self._lock_before))
+        if proposal.wants != self.wants:
+            writes += setting_writes(scope, *edits(scope, self.wants, proposal.wants))
+        if applied != self._applied:
+            writes.append(Write(scope.applied_file, render_lock(applied), fingerprint(scope.applied_file)))
+        ignore = scope.store / ".gitignore"
+        if (has_store := any(each.registered for each in applied.values())) != ignore.exists() and scope.project:
+            writes.append(Write(scope.confined(ignore), b"*\n" if has_store else None, fingerprint(ignore)))
+        # Installs in different projects edit the same files in the home.
+        with _held(scope.user.data / "installs/busy", self._notify):
+            writes += setting_writes(scope, scope.settings(self._applied), scope.settings(applied))
+            Writer(scope.records / _JOURNAL).apply(writes)
+        shutil.rmtree(self._reading_folder, ignore_errors=True)
+        for folder in () if has_store else (scope.store / ".claude-plugin", scope.store, scope.store.parent):
+            with suppress(OSError):  # it holds something else
+                folder.rmdir()
+
+
+def _is_same(package: Package, other: Package | None) -> bool:
+    return other is not None and package.files == other.files and package.origin.is_at(other.origin)

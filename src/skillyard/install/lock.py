@@ -1,0 +1,169 @@
+"""`skillyard.lock`: what is installed, down to each file's hash and mode."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from skillyard.clients import CLIENTS
+from skillyard.install.source import Source, SourceKind, stored_source
+from skillyard.install.tree import name_faults
+from skillyard.load.disk import Disk
+from skillyard.model.document import Obstacle
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+FORMAT_VERSION = 1
+PORT_VERSION = 1
+"""To be raised whenever porting gives other files for the same source, which makes older locks fail."""
+SKILLS, PLUGINS = "skills", "plugins"
+_HEADER = f"# Written by skillyard. Commit it; `skillyard sync` installs exactly this.\nversion = {FORMAT_VERSION}\n"
+_MAX_BYTES = 64 * 1024 * 1024
+_KEY = re.compile(f"(?:{SKILLS}|{PLUGINS})/[^/.][^/]*")
+
+Manifest = Mapping[str, str]
+"""Paths, each with the stamp of its file."""
+
+
+class Package(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A skill or a plugin. Its key, and each key in it, is `skills/NAME` or `plugins/NAME`."""
+
+    source: str
+    ref: str = ""
+    path: str = ""
+    sha256: str = ""
+    commit: Annotated[str, msgspec.Meta(pattern=r"\A([0-9a-f]{40})?\Z")] = ""
+    version: str = ""
+    port: int
+    """The version of the porting that made `files` from the source."""
+    targets: tuple[str, ...] = msgspec.field(name="for")
+    registered: tuple[str, ...] = ()
+    """The targets that load it as a plugin. The others get its skills."""
+    conflicts: dict[str, str] = {}
+    needs: dict[str, str] = {}
+    """Each with a range, or with nothing."""
+    provides: dict[str, str] = {}
+    """A plugin's skills, each with its version."""
+    files: dict[str, Annotated[str, msgspec.Meta(pattern=r"\A(644|755) sha256:[0-9a-f]{64}\Z")]]
+    """Each path starts with the key of the folder that holds it."""
+
+    @property
+    def origin(self) -> Source:
+        return stored_source(self.source, self.ref, self.path, self.sha256)
+
+    @property
+    def unregistered(self) -> tuple[str, ...]:
+        return tuple(target for target in self.targets if target not in self.registered)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.files)
+
+    @property
+    def folders(self) -> dict[str, dict[str, str]]:
+        folders: dict[str, dict[str, str]] = {}
+        for path, value in self.files.items():
+            kind, name, inside = path.split("/", 2)
+            folders.setdefault(f"{kind}/{name}", {})[inside] = value
+        return folders
+
+
+Lock = dict[str, Package]
+
+
+class _File(msgspec.Struct, frozen=True):
+    version: int
+    skills: Lock = {}
+    plugins: Lock = {}
+
+
+def name_of(key: str) -> str:
+    return key.partition("/")[2]
+
+
+def is_plugin(key: str) -> bool:
+    return key.startswith(f"{PLUGINS}/")
+
+
+def is_key(key: str) -> bool:
+    return bool(_KEY.fullmatch(key)) and not name_faults([key])
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Both are from the root of a source, which is the empty path."""
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+def stamp(data: bytes, *, executable: bool) -> str:
+    return f"{755 if executable else 644} sha256:{sha256(data).hexdigest()}"
+
+
+def digest(manifest: Manifest) -> str:
+    return sha256(json.dumps(sorted(manifest.items())).encode()).hexdigest()
+
+
+def read_lock(path: Path) -> Lock:
+    name, document = display_path(path), Disk(max_bytes=_MAX_BYTES).read(path)
+    if document.unread and document.unread.obstacle is Obstacle.MISSING:
+        return {}
+    if document.unread:
+        raise SkillyardError(f"{name} {document.unread.reason}")
+    if re.search("^<{7} ", document.text, re.MULTILINE):
+        raise SkillyardError(f"{name} has a merge conflict; take either side, and run `skillyard sync`")
+    try:
+        values = tomllib.loads(document.data.decode("utf-8-sig"))
+        if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
+            raise SkillyardError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
+        file = msgspec.convert(values, _File)
+        groups = ((SKILLS, file.skills), (PLUGINS, file.plugins))
+        return {
+            f"{kind}/{name}": _checked(f"{kind}/{name}", each) for kind, group in groups for name, each in group.items()
+        }
+    except UnicodeDecodeError:
+        raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
+    except (SkillyardError, msgspec.ValidationError, ValueError, RecursionError) as error:
+        raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None
+
+
+def _checked(key: str, package: Package) -> Package:
+    """A lock may be a stranger's, and its names become paths."""
+    for path, fault in name_faults(package.files).items():
+        raise SkillyardError(f"{path} {fault}")
+    if any(path.count("/") < 2 for path in package.files) or not all(map(is_key, (key, *package.folders))):
+        raise SkillyardError(f"{key} names a folder that is not one skill's or plugin's")
+    if not package.files or not package.targets:
+        raise SkillyardError(f"{key} has no files or no targets")
+    if package.origin.kind is SourceKind.GIT and not package.commit:
+        raise SkillyardError(f"{key} has no commit")
+    for target in {*package.targets, *package.registered} - {client.id for client in CLIENTS}:
+        raise SkillyardError(f"{key} is for `{target}`, which this release cannot install for")
+    return msgspec.structs.replace(package, source=package.origin.location)
+
+
+def render_lock(lock: Lock) -> bytes:
+    """Sorted, with a line to a file and no date or path of this machine, so that it diffs and merges well."""
+    return "\n".join([_HEADER, *(line for key in sorted(lock) for line in _lines(key, lock[key]))]).encode()
+
+
+def _lines(key: str, package: Package) -> Iterator[str]:
+    name, fields = name_of(key), msgspec.to_builtins(package)
+    table = f"{key.partition('/')[0]}.{name if re.fullmatch('[A-Za-z0-9_-]+', name) else _toml(name)}"
+    yield f"[{table}]"
+    yield from (f"{field} = {_toml(value)}" for field, value in fields.items() if not isinstance(value, dict))
+    for field, values in fields.items():
+        if isinstance(values, dict):
+            yield f"\n[{table}.{field}]"
+            yield from (f"{_toml(name)} = {_toml(value)}" for name, value in sorted(values.items()))
+    yield ""
+
+
+def _toml(value: object) -> str:
+    """JSON's strings, numbers and lists are TOML's too, and are written many times faster than by tomlkit."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,271 @@
+"""What a source offers, and the files that each of its skills and plugins would install."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from skillyard.clients import CLIENTS, TARGETS
+from skillyard.clients.claude_code.plugins import skill_roots
+from skillyard.install.errors import RefusedError
+from skillyard.install.fetch import Snapshot, fetch
+from skillyard.install.lock import PLUGINS, PORT_VERSION, SKILLS, Package, is_key, is_plugin, is_under, name_of, stamp
+from skillyard.install.plugins import Need, declared_text, dependencies, entry_source, offered_name, pinned_copy
+from skillyard.install.scope import Scope
+from skillyard.install.source import Source
+from skillyard.install.tree import name_faults
+from skillyard.load.disk import is_within
+from skillyard.load.needs import Needs, read_needs
+from skillyard.model.errors import NothingFoundError, SkillyardError
+from skillyard.model.tree import SKILL_FILE, Bundle, Kind, Plugin
+from skillyard.ship.files import File, Files, Tree
+from skillyard.ship.header import document_of, port_lock
+from skillyard.ship.losses import Loss, merged
+from skillyard.ship.port import Ported, Porter, bundles_of
+from skillyard.ship.relocation import Unit
+
+_MOST_NAMES = 40
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    key: str
+    path: str
+    bundle: Bundle
+    unit: Unit | None = None
+    plugin: Plugin | None = None
+
+
+class _Tree(Tree):
+    """Modes come from the commit or the archive, since Windows has none on disk."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot.root)
+        self._files = snapshot.layout.files
+
+    def read(self, name: str) -> File:
+        return self._files.get(name) or super().read(name)
+
+
+class Shelf:
+    """One source at one commit."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.source = snapshot, snapshot.source
+        self.tree = _Tree(snapshot)
+        self.bundles = bundles_of(self.tree)
+        self._porters: dict[int, Porter] = {}
+
+    def porter(self, bundle: Bundle) -> Porter:
+        if id(bundle) not in self._porters:
+            self._porters[id(bundle)] = Porter(self.tree, bundle, [client.id for client in CLIENTS])
+        return self._porters[id(bundle)]
+
+    @cached_property
+    def _plugins(self) -> list[_Item]:
+        pairs = ((bundle, plugin) for bundle in self.bundles for plugin in bundle.plugins)
+        return [_Item(f"{PLUGINS}/{offered_name(p)}", self.tree.name_of(p.root), b, plugin=p) for b, p in pairs]
+
+    @cached_property
+    def _skills(self) -> list[_Item]:
+        pairs = ((bundle, unit) for bundle in self.bundles for unit in self.porter(bundle).units)
+        return [_Item(f"{SKILLS}/{u.name}", u.entry if u.folder is None else u.folder, b, u) for b, u in pairs]
+
+    @cached_property
+    def entries(self) -> dict[str, object]:
+        """The source that its marketplace gives for each plugin."""
+        listed = (file.fields.get("plugins") for bundle in self.bundles for _, file in bundle.marketplaces)
+        entries = (each for group in listed if isinstance(group, list) for each in group if isinstance(each, dict))
+        return {f"{PLUGINS}/{each.get('name')}": each.get("source") for each in entries}
+
+    @property
+    def marketplace_names(self) -> list[object]:
+        return [file.fields.get("name") for bundle in self.bundles for _, file in bundle.marketplaces]
+
+    def has(self, key: str) -> bool:
+        return any(item.key == key for item in (self._plugins if is_plugin(key) else self._skills))
+
+    def source_of(self, key: str) -> Source | None:
+        """This source if it holds the skill or plugin, or the one that its marketplace points to."""
+        if self.has(key):
+            return self.source
+        return entry_source(name_of(key), self.entries[key]) if key in self.entries else None
+
+    def everything(self, under: str) -> list[str]:
+        """What is meant when no name is given: the one plugin, or else the skills."""
+        plugins = {item.key for item in self._plugins if is_under(item.path, under)}
+        if len(choices := plugins | (set() if under else self.entries.keys())) > 1:
+            raise SkillyardError(
+                f"{self.source} offers several plugins; add one as PLUGIN@SOURCE, or a skill with --skill: "
+                + _listed(choices)
+            )
+        return [*choices] or self.skills_under(under)
+
+    def skills_under(self, under: str) -> list[str]:
+        """Those with which the repository itself is worked on count only if there are no others."""
+        items = [item for item in self._skills if is_under(item.path, under)]
+        if not items:
+            raise self._nothing_in(under)
+        return sorted({item.key for item in [each for each in items if each.bundle.kind is not Kind.PROJECT] or items})
+
+    def lacks(self, key: str, under: str = "") -> SkillyardError:
+        kind, items = ("plugin", self._plugins) if is_plugin(key) else ("skill", self._skills)
+        names = {item.key for item in items if is_under(item.path, under)} | (
+            self.entries.keys() if is_plugin(key) else set()
+        )
+        if not names and not is_plugin(key):
+            return self._nothing_in(under)
+        return SkillyardError(f"{self.source} has no {kind} named {name_of(key)}; it has {_listed(names) or 'none'}")
+
+    def _nothing_in(self, under: str) -> SkillyardError:
+        error = NothingFoundError([f"{self.source} under {under}" if under else str(self.source)], self.bundles)
+        faults = [f"  {name} {fault}" for name, fault in self.snapshot.layout.faults.items()][:_MOST_NAMES]
+        text = str(error).replace(os.path.relpath(self.tree.root).replace(os.sep, "/") + "/", "")
+        return SkillyardError("\n".join([text, *faults]))
+
+    def offer(self, key: str, under: str = "", near: str | None = None) -> Offer:
+        """Of several with one name, the one that lies closest to `near`."""
+        items = [item for item in (self._plugins if is_plugin(key) else self._skills) if is_under(item.path, under)]
+        found = [item for item in items if item.key == key]
+        if not found and is_plugin(key):
+            found = self._unnamed_plugin(key, under)
+        if not found:
+            raise self.lacks(key, under)
+        if near is not None:
+            return Offer(self, max(found, key=lambda item: len(posixpath.commonpath([item.path, near]))))
+        first, *others = (
+            Offer(self, item) for item in found if item is found[0] or item.bundle.kind is not Kind.PROJECT
+        )
+        if any(other.skill_files != first.skill_files for other in others):
+            paths = ", ".join(item.path for item in found)
+            raise SkillyardError(f"{self.source} has several named {name_of(key)}; give --skill one of {paths}")
+        return first
+
+    def _unnamed_plugin(self, key: str, path: str) -> list[_Item]:
+        """A marketplace may offer another repository's folder under any name, even without a manifest."""
+        if found := [replace(item, key=key) for item in self._plugins if item.path == path]:
+            return found[:1]
+        root = self.tree.root / path
+        skills = tuple(s for b in self.bundles if b.kind is Kind.BARE for s in b.skills if is_within(s.path, root))
+        bundle = Bundle(kind=Kind.PLUGIN, root=root, skills=skills, plugins=(Plugin(root, {}),))
+        self.bundles.append(bundle)
+        return [_Item(key, path, bundle, plugin=bundle.plugins[0])] if skills else []
+
+
+def _listed(keys: set[str]) -> str:
+    names = sorted(map(name_of, keys))
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES))
+
+
+class Offer:
+    """One skill or plugin of a shelf."""
+
+    def __init__(self, shelf: Shelf, item: _Item) -> None:
+        self.shelf, self.key, self.path, self._plugin = shelf, item.key, item.path, item.plugin
+        self._porter = porter = shelf.porter(item.bundle)
+        if not is_key(item.key):
+            raise SkillyardError(f"{shelf.source}: `{name_of(item.key)}` cannot be the name of a folder")
+        for name, fault in shelf.snapshot.layout.faults.items():
+            if is_under(name, item.path):
+                raise SkillyardError(f"{shelf.source}: {name} {fault}")
+        self._units = [item.unit] if item.unit else [unit for unit in porter.units if self._includes(unit)]
+        self._skills: list[Ported] = [porter.port(unit, list(porter.plugin_losses())) for unit in self._units]
+        self._declared: dict[str, Needs] = {each.name: read_needs(document_of(each.files)) for each in self._skills}
+        self._plugin_version = next((declared_text(each, "version") for each in item.bundle.plugins), "")
+
+    def _includes(self, unit: Unit) -> bool:
+        """An entry may carve its plugin out of a folder that holds other plugins' skills too."""
+        if not (self._plugin and self._plugin.entry and unit.folder):
+            return True
+        return any(is_within(self.shelf.tree.root / unit.folder, root) for root in skill_roots(self._plugin))
+
+    @property
+    def skill_files(self) -> Files:
+        return {f"{SKILLS}/{each.name}/{name}": file for each in self._skills for name, file in each.files.items()}
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        declared = [each for needs in self._declared.values() for each in needs.requires]
+        needs = [Need(f"{SKILLS}/{each.name}", each.range, each.source) for each in declared]
+        needs += [Need(f"{SKILLS}/{name}") for skill in self._skills for name in skill.linked]
+        outside = [need for need in needs if name_of(need.key) not in self._declared]
+        return [*outside, *(dependencies(self._plugin) if self._plugin else ())]
+
+    def build(self, targets: Sequence[str], registered: Sequence[str]) -> tuple[Package, Files]:
+        files = self.skill_files if set(targets) - set(registered) else {}
+        if self._plugin and registered:
+            files |= {f"{self.key}/{name}": file for name, file in self._whole(self._plugin).items()}
+        if not files:
+            raise RefusedError(
+                f"{name_of(self.key)} has no skill or command, and is no plugin for {', '.join(targets)}"
+            )
+        for name, fault in name_faults(files).items():
+            raise SkillyardError(f"{self.shelf.source}: {name} {fault}")
+        versions = {name: needs.version or self._plugin_version for name, needs in self._declared.items()}
+        ranges: dict[str, str] = {}
+        for need in self.needs:
+            ranges[need.key] = f"{ranges.get(need.key, '')} {need.range}".strip()
+        source = self.shelf.source
+        return Package(
+            source=source.location,
+            ref=source.ref,
+            path=self.path,
+            sha256=source.sha256,
+            commit=self.shelf.snapshot.commit,
+            version=declared_text(self._plugin, "version") if self._plugin else versions[name_of(self.key)],
+            port=PORT_VERSION,
+            targets=tuple(targets),
+            registered=tuple(registered),
+            conflicts={each.name: each.range for needs in self._declared.values() for each in needs.conflicts},
+            needs=ranges,
+            provides=versions if self._plugin else {},
+            files={name: stamp(file.data, executable=file.executable) for name, file in files.items()},
+        ), files
+
+    def takers(self, targets: Sequence[str], *, for_user: bool) -> list[str]:
+        """The targets that would load it as a plugin."""
+        return [name for name in targets if self._plugin and TARGETS[name].registers(self._plugin, for_user=for_user)]
+
+    def _whole(self, plugin: Plugin) -> Files:
+        tree, start = self.shelf.tree, len(self.path) + bool(self.path)
+        others = tuple(f"{unit.folder}/" for unit in self._porter.units if unit.folder and unit not in self._units)
+        files = tree.read_all(name for name in tree.under(self.path) if not name.startswith(others))
+        for prefix in (unit.entry.removesuffix(SKILL_FILE) for unit in self._units if unit.folder is not None):
+            skill = {name.removeprefix(prefix): file for name, file in files.items() if name.startswith(prefix)}
+            port_lock(skill)
+            files |= {prefix + name: file for name, file in skill.items()}
+        return pinned_copy(plugin, name_of(self.key), {name[start:]: file for name, file in files.items()})
+
+    def losses(self, package: Package) -> tuple[Loss, ...]:
+        lost = [loss for skill in self._skills for loss in skill.losses]
+        lost = [replace(each, targets=tuple(t for t in each.targets if t in package.unregistered)) for each in lost]
+        submodules = (name for name in self.shelf.snapshot.layout.submodules if is_under(name, self.path))
+        lost += [Loss(name, "a submodule is not fetched", package.targets) for name in submodules]
+        return merged(loss for loss in lost if loss.targets)
+
+    def changes(self, package: Package) -> Iterator[str]:
+        """What porting did."""
+        for skill in self._skills if package.unregistered else ():
+            yield from (f"{skill.name}: {change}" if self._plugin else change for change in skill.changes)
+
+
+class Shelves:
+    """Each source is fetched once in a command, so that all of its packages come from one commit."""
+
+    def __init__(self, scope: Scope, scratch: Path) -> None:
+        self._scope, self._scratch = scope, scratch
+        self._open: dict[tuple[Source, str], Shelf] = {}
+
+    def open(self, source: Source, commit: str = "") -> Shelf:
+        place = (replace(source, path=""), commit)
+        if place not in self._open:
+            shelf = self._open[place] = Shelf(fetch(source, commit, self._scope, self._scratch))
+            self._open[shelf.source, commit] = shelf
+        return self._open[place]
+
+    def locked(self, key: str, package: Package) -> Offer:
+        return self.open(package.origin, package.commit).offer(key, package.path, near=package.path)

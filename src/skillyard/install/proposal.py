@@ -1,0 +1,90 @@
+"""What a command would do, before it is agreed to."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skillyard.install.lock import Lock, Package, digest
+from skillyard.install.placing import Move
+from skillyard.install.wants import Wants
+from skillyard.model.audit import Verdict
+from skillyard.model.diagnostic import Diagnostic
+
+if TYPE_CHECKING:
+    from skillyard.ship.losses import Loss
+
+DEPENDENCY = "dependency"
+
+
+@dataclass(frozen=True, slots=True)
+class Power:
+    """A capability or a dependency."""
+
+    kind: str
+    value: str
+    place: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Review:
+    key: str
+    package: Package
+    previous: Package | None
+    verdict: Verdict
+    powers: list[Power]
+    gained: list[Power]
+    dropped: list[Power]
+    diagnostics: list[Diagnostic]
+    uninspected: list[tuple[str, str]]
+    tokens: int
+    """An estimate of what it adds to every prompt."""
+    diff: list[str]
+    concerns: list[str]
+    """Why `--yes` is not enough."""
+    chain: Sequence[str] = ()
+    losses: Sequence[Loss] = ()
+    changes: Sequence[str] = ()
+
+
+class Action(StrEnum):
+    ADD = "add"
+    UPDATE = "update"
+    RESTORE = "restore"
+    REMOVE = "remove"
+    KEEP = "keep"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    key: str
+    package: Package
+    action: Action
+    folders: Sequence[Path]
+
+
+@dataclass(slots=True, kw_only=True)
+class Proposal:
+    wants: Wants
+    lock: Lock
+    steps: list[Step]
+    moves: list[Move]
+    reviews: list[Review] = field(default_factory=list)
+
+    @property
+    def hash(self) -> str:
+        """Of all that is under review. For one package it is that package's own."""
+        digests = {each.key: each.package.digest for each in self.reviews}
+        return next(iter(digests.values())) if len(digests) == 1 else digest(digests)
+
+    @property
+    def blocked(self) -> list[Review]:
+        return [each for each in self.reviews if each.verdict is Verdict.BLOCK]
+
+    def unanswered(self, accepted: Collection[str], *, yes: bool) -> list[Review]:
+        if self.hash in accepted:
+            return []
+        return [each for each in self.reviews if each.package.digest not in accepted and (each.concerns or not yes)]

@@ -1,0 +1,130 @@
+"""From what the user wants to a new lock. Whatever is locked and still fits stays as it is."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from skillyard.install.closure import Chain, provider, refuse_misfits, spelt, spread_targets
+from skillyard.install.errors import RefusedError
+from skillyard.install.lock import Lock, Package, is_plugin, name_of
+from skillyard.install.offers import Offer, Shelves
+from skillyard.install.plugins import Need, find_marketplace
+from skillyard.install.scope import Scope
+from skillyard.install.source import Source, SourceKind
+from skillyard.install.wants import Wants
+from skillyard.load.disk import is_within
+from skillyard.model.errors import SkillyardError
+from skillyard.ship.files import Files
+
+
+@dataclass(slots=True)
+class Resolution:
+    lock: Lock = field(default_factory=dict)
+    offers: dict[str, Offer] = field(default_factory=dict)
+    """Of the packages that were read from their source."""
+    files: dict[str, Files] = field(default_factory=dict)
+
+
+class Resolver:
+    def __init__(self, scope: Scope, shelves: Shelves, locked: Lock, wants: Wants, refresh: Collection[str]) -> None:
+        """The refs of the packages in `refresh` are looked up again."""
+        self._scope, self._shelves, self._locked, self._wants, self._refresh = scope, shelves, locked, wants, refresh
+        self._result = Resolution()
+        self._chains: dict[str, Chain] = {}
+        self._fresh, self._kept = deque[str](), deque[str]()
+        present = {path.name for folder in set(scope.skill_folders.values()) for path in folder.glob("*")}
+        self._unmanaged = present - {name_of(folder) for each in locked.values() for folder in each.folders}
+
+    def run(self) -> Resolution:
+        for key, want in self._wants.items():
+            locked = self._locked.get(key)
+            if locked and key not in self._refresh and want.is_met_by(locked):
+                self._keep(key, ())
+            else:
+                shelf = self._shelves.open(want.source)
+                self._take(shelf.offer(key, want.source.path, locked.path if locked else None), ())
+        # The fresh go first, so that a dependency moves with the package that is updated.
+        while queue := self._fresh or self._kept:
+            self._follow(queue.popleft())
+        lock = self._result.lock
+        for key, targets in spread_targets(lock, {key: want.targets for key, want in self._wants.items()}).items():
+            self._retarget(key, targets)
+            lock[key] = replace(lock[key], needs={n: r for n, r in lock[key].needs.items() if provider(lock, n)})
+        refuse_misfits(lock, self._wants, self._unmanaged)
+        return self._result
+
+    def _keep(self, key: str, chain: Chain) -> None:
+        self._result.lock[key], self._chains[key] = self._locked[key], (*chain, key)
+        self._kept.append(key)
+
+    def _take(self, offer: Offer, chain: Chain) -> None:
+        folder = offer.shelf.tree.root / offer.path
+        if any(is_within(each, folder) or is_within(folder, each) for each in self._scope.skill_folders.values()):
+            raise SkillyardError(f"{name_of(offer.key)} would be installed into its own source; keep the two apart")
+        self._result.offers[offer.key], self._chains[offer.key] = offer, (*chain, offer.key)
+        self._build(offer, self._wants[self._chains[offer.key][0]].targets)
+        self._fresh.append(offer.key)
+
+    def _build(self, offer: Offer, targets: tuple[str, ...]) -> None:
+        built = offer.build(targets, offer.takers(targets, for_user=self._scope.project is None))
+        self._result.lock[offer.key], self._result.files[offer.key] = built
+
+    def _retarget(self, key: str, targets: tuple[str, ...]) -> None:
+        package = self._result.lock[key]
+        if targets != package.targets and is_plugin(key):
+            self._build(self._result.offers.get(key) or self._shelves.locked(key, package), targets)
+        elif targets != package.targets:
+            self._result.lock[key] = replace(package, targets=targets)
+
+    def _follow(self, key: str) -> None:
+        chain, offer = self._chains[key], self._result.offers.get(key)
+        for need in offer.needs if offer else map(Need, self._result.lock[key].needs):
+            try:
+                self._meet(need, chain, self._meant(offer, need) if offer else None)
+            except SkillyardError as error:
+                raise type(error)(f"{spelt(chain)} needs {name_of(need.key)}: {error}") from None
+
+    def _meet(self, need: Need, chain: Chain, meant: Source | None) -> None:
+        parent, lock = chain[-1], self._result.lock
+        if key := provider(lock, need.key):
+            self._refuse_clash(need, meant, lock[key], self._chains[key])
+            return
+        key = provider(self._locked, need.key)
+        moves_along = meant is not None and parent in self._locked and need.key in self._locked[parent].needs
+        if key and key not in self._refresh and not moves_along:
+            self._refuse_clash(need, meant, self._locked[key], (key,))
+            self._keep(key, chain)
+        elif meant:
+            shelf = self._shelves.open(meant)
+            near = lock[parent].path if meant.is_at(lock[parent].origin) else None
+            self._take(shelf.offer(need.key, meant.path, near), chain)
+        elif key:
+            locked = self._locked[key]
+            under = locked.path if is_plugin(key) else ""
+            self._take(self._shelves.open(locked.origin).offer(key, under, locked.path), chain)
+        elif is_plugin(need.key) or need.range or name_of(need.key) not in self._unmanaged:
+            raise RefusedError("it is not in the same source, and no other is named; add it first")
+
+    def _refuse_clash(self, need: Need, meant: Source | None, present: Package, chain: Chain) -> None:
+        is_other_ref = meant and need.source and not is_plugin(need.key) and meant.ref not in ("", present.ref)
+        if meant and (is_other_ref or not meant.is_at(present.origin)):
+            raise RefusedError(f"it means the one from {meant}, and {spelt(chain)} from {present.origin} has the name")
+
+    def _meant(self, offer: Offer, need: Need) -> Source | None:
+        """Where the author of `offer` would have `need` come from."""
+        if not is_plugin(need.key):
+            is_local = offer.shelf.source.kind is SourceKind.FOLDER or os.path.isabs(need.source)
+            start = offer.shelf.tree.root / offer.path if is_local else None
+            return self._scope.source(need.source, start) if need.source else offer.shelf.source_of(need.key)
+        named = self._wants[self._chains[offer.key][0]].marketplace
+        shelves = [offer.shelf, *([self._shelves.open(named)] if named else [])]
+        if need.source and not (shelves := [each for each in shelves if need.source in each.marketplace_names]):
+            if need.key in self._locked or need.key in self._wants:
+                return None
+            shelves = [self._shelves.open(find_marketplace(need.source, self._scope, None))]
+        return next(filter(None, (shelf.source_of(need.key) for shelf in shelves)), None)

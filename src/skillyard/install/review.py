@@ -1,0 +1,147 @@
+"""What a person should know of a package before it is installed: `check`, `audit`, its cost, and what changes."""
+
+from __future__ import annotations
+
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skillyard.audit.baseline import Baseline
+from skillyard.audit.engine import audit, with_baseline
+from skillyard.budget.costs import listed_tokens
+from skillyard.clients import TARGETS
+from skillyard.clients.placement import find_bundles
+from skillyard.install.diffs import diff_lines
+from skillyard.install.lock import PLUGINS, SKILLS, Package, name_of
+from skillyard.install.proposal import DEPENDENCY, Power, Review
+from skillyard.lint.engine import Checker
+from skillyard.lint.settings import CheckOptions
+from skillyard.load.disk import Disk
+from skillyard.load.needs import read_needs
+from skillyard.load.parts import Parts
+from skillyard.model.audit import Ability, Subject, Verdict
+from skillyard.model.diagnostic import Diagnostic, Severity
+from skillyard.model.errors import NothingFoundError
+from skillyard.model.tree import SKILL_FILE
+from skillyard.ship.files import Files, write_files
+from skillyard.ship.header import document_of
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    key: str
+    package: Package
+    files: Files
+    previous: Package | None = None
+    previous_files: Files = field(default_factory=dict)
+
+
+def reviews(candidates: Sequence[Candidate], beside: Files, baseline: Path | None, processes: int) -> list[Review]:
+    """`beside` are the installed packages that the candidates link to."""
+    with tempfile.TemporaryDirectory() as scratch:
+        new = _Stage(Path(scratch).resolve() / "new", [beside, *(each.files for each in candidates)])
+        old = _Stage(new.root.with_name("old"), [each.previous_files for each in candidates])
+        new.audit(baseline, processes)
+        old.audit(None, processes)
+        new.check(SKILLS, {name for each in candidates for name in each.package.unregistered}, processes)
+        new.check(PLUGINS, {name for each in candidates for name in each.package.registered}, processes)
+        new.count_tokens()
+        return [_review(each, new, old) for each in candidates]
+
+
+class _Stage:
+    """Packages on disk, and what is found in them by the key of each folder."""
+
+    def __init__(self, root: Path, groups: Iterable[Files]) -> None:
+        self.root = root
+        self.subjects: dict[str, list[Subject]] = defaultdict(list)
+        self.diagnostics: dict[str, list[Diagnostic]] = defaultdict(list)
+        self.tokens = Counter[str]()
+        root.mkdir()
+        write_files({name: file for files in groups for name, file in files.items()}, root)
+
+    def name_of(self, path: Path) -> Path:
+        return path.relative_to(self.root)
+
+    def _folder_of(self, path: Path) -> str:
+        return "/".join(self.name_of(path).parts[:2])
+
+    def audit(self, baseline: Path | None, processes: int) -> None:
+        with suppress(NothingFoundError):
+            result = audit(self.root, processes=processes)
+            result = with_baseline(result, Baseline(baseline, self.root).digests) if baseline else result
+            for subject in result.subjects:
+                self.subjects[self._folder_of(subject.path)].append(subject)
+            self._note(result.diagnostics)
+
+    def check(self, kind: str, targets: set[str], processes: int) -> None:
+        if targets and (self.root / kind).exists():
+            with suppress(NothingFoundError):
+                checker = Checker([self.root / kind], CheckOptions(targets=sorted(targets), processes=processes))
+                self._note(each for each in checker.run().diagnostics if each.severity is Severity.ERROR)
+
+    def count_tokens(self) -> None:
+        with suppress(NothingFoundError):
+            for parts in (Parts(disk, bundle) for disk, bundle in find_bundles(self.root)):
+                for prompt in parts.prompts:
+                    self.tokens[self._folder_of(prompt.path)] += listed_tokens(parts, prompt)
+
+    def _note(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for each in (each for each in diagnostics if each.severity is not Severity.HINT):
+            location = replace(each.location, path=self.name_of(each.location.path))
+            self.diagnostics[self._folder_of(each.location.path)].append(replace(each, location=location))
+
+    def powers(self, package: Package, files: Files) -> dict[tuple[str, str], Power]:
+        subjects = (subject for folder in sorted(package.folders) for subject in self.subjects[folder])
+        facts = (fact for subject in subjects for fact in subject.capabilities)
+        powers = [Power(f.kind, f.value, f"{self.name_of(f.path).as_posix()}:{f.line}") for f in facts]
+        powers += [Power(DEPENDENCY, name_of(need)) for need in package.needs]
+        for name in (name for name in files if name.endswith(f"/{SKILL_FILE}")):
+            needs = read_needs(document_of(files, name))
+            powers += [Power(DEPENDENCY, f"the program {each}") for each in needs.programs]
+            powers += [Power(DEPENDENCY, f"the MCP server {each}") for each in needs.mcp]
+        found: dict[tuple[str, str], Power] = {}
+        for power in powers:
+            found.setdefault((power.kind, power.value), power)
+        return found
+
+
+def _review(candidate: Candidate, new: _Stage, old: _Stage) -> Review:
+    package, previous, folders = candidate.package, candidate.previous, sorted(candidate.package.folders)
+    subjects = [subject for folder in folders for subject in new.subjects[folder]]
+    # A folder that the audit made nothing of has not passed it.
+    verdicts = [*(each.verdict for each in subjects), *(Verdict.REVIEW for each in folders if not new.subjects[each])]
+    verdict = max(verdicts, key=list(Verdict).index)
+    powers = new.powers(package, candidate.files)
+    before = old.powers(previous, candidate.previous_files) if previous else powers
+    gained = [power for name, power in powers.items() if name not in before]
+    concerns = [f"the audit's verdict is {verdict}"] * (verdict is not Verdict.CLEAR)
+    concerns += ["it has a new capability or dependency"] * any(each.kind != Ability.LICENSE for each in gained)
+    diagnostics: dict[object, Diagnostic] = {}
+    for each in (each for folder in folders for each in new.diagnostics[folder]):
+        diagnostics.setdefault((each.rule, each.message, each.location.path.name, each.location.excerpt), each)
+    return Review(
+        key=candidate.key,
+        package=package,
+        previous=previous,
+        verdict=verdict,
+        powers=list(powers.values()),
+        gained=gained,
+        dropped=[power for name, power in before.items() if name not in powers],
+        diagnostics=list(diagnostics.values()),
+        uninspected=[(new.name_of(path).as_posix(), why) for each in subjects for path, why in each.uninspected],
+        tokens=new.tokens[candidate.key] or sum(new.tokens[folder] for folder in folders),
+        diff=list(diff_lines(candidate.previous_files, candidate.files)) if previous else [],
+        concerns=[*concerns, *_load_failures(package, new.root)],
+    )
+
+
+def _load_failures(package: Package, root: Path) -> Iterator[str]:
+    disk = Disk([root])
+    for folder in (folder for folder in package.folders if folder.startswith(f"{SKILLS}/")):
+        document = disk.read(root / folder / SKILL_FILE)
+        if failing := [name for name in package.unregistered if TARGETS[name].read(disk, document).failure]:
+            yield f"{', '.join(failing)} would not load {name_of(folder)}"

@@ -1,0 +1,166 @@
+"""Where an install goes, a project or the user's home, and where its records are kept."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from skillyard.clients import CLIENTS, TARGETS
+from skillyard.clients.base import Session
+from skillyard.clients.registration import Registration, Setting, Store
+from skillyard.install.lock import Lock, Manifest, Package, is_plugin, name_of, read_lock
+from skillyard.install.source import Source, parse_source
+from skillyard.load.disk import Disk, is_within
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+LOCK_FILE, WANTS_FILE = "skillyard.lock", "skillyard.toml"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class User:
+    home: Path
+    config: Path
+    data: Path
+    cache: Path
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """One installed folder."""
+
+    path: Path
+    package: str
+    folder: str
+    """Its key among the package's files."""
+    manifest: Manifest
+
+
+@dataclass(frozen=True)
+class Scope:
+    user: User
+    project: Path | None
+    """None for what is installed for all projects."""
+
+    @property
+    def root(self) -> Path:
+        return self.project or self.user.config
+
+    @property
+    def lock_file(self) -> Path:
+        return self.root / LOCK_FILE
+
+    @property
+    def wants_file(self) -> Path:
+        return self.root / WANTS_FILE
+
+    @cached_property
+    def id(self) -> str:
+        return sha256(os.fsencode(self.project)).hexdigest()[:12] if self.project else "user"
+
+    @property
+    def records(self) -> Path:
+        """Outside the project, which may be a stranger's."""
+        return self.user.data / "installs" / self.id
+
+    @property
+    def applied_file(self) -> Path:
+        """The lock as this machine last installed it, which tells a local edit from a lock that a pull changed."""
+        return self.records / "applied.lock"
+
+    @property
+    def store(self) -> Path:
+        return self.project / ".skillyard/plugins" if self.project else self.user.data / "plugins"
+
+    @cached_property
+    def session(self) -> Session:
+        return Session(disk=Disk(), project=self.project, home=self.user.home, env=self.user.env)
+
+    def require_lock(self) -> None:
+        if not self.lock_file.exists():
+            raise SkillyardError(f"there is no {display_path(self.lock_file)}; `skillyard add` makes one")
+
+    def source(self, text: str, start: Path | None, sha256: str = "") -> Source:
+        return parse_source(text, start=start, root=self.project, sha256=sha256)
+
+    def usual_targets(self) -> tuple[str, ...]:
+        """The clients that have a folder here, or else all."""
+        base = self.project or self.user.home
+        marks = {each.id: (*(f.partition("/")[0] for f in each.own_folders), *each.markers) for each in CLIENTS}
+        found = tuple(name for name in marks if self.project and any((base / mark).exists() for mark in marks[name]))
+        return found or tuple(marks)
+
+    @cached_property
+    def skill_folders(self) -> dict[str, Path]:
+        """By target, with links resolved: one client's folder is often a link to another's."""
+        return {
+            client.id: Path(os.path.realpath(folder))
+            for client in CLIENTS
+            for folder in [
+                self.project / client.project_folders[0]
+                if self.project
+                else client.user_skills(self.session, self.user.home)
+            ]
+        }
+
+    def copies(self, key: str, package: Package) -> Iterator[Copy]:
+        for folder, manifest in package.folders.items():
+            name = name_of(folder)
+            if is_plugin(folder):
+                paths = [self._registration(target, {name: ""}).folders.get(name) for target in package.registered]
+            else:
+                paths = [self.skill_folders[target] / name for target in package.unregistered]
+            yield from (Copy(path, key, folder, manifest) for path in dict.fromkeys(paths) if path)
+
+    def settings(self, lock: Lock) -> list[Setting]:
+        """What makes the clients load the plugins of `lock`."""
+        by_target: dict[str, dict[str, str]] = {}
+        for key, package in lock.items():
+            for target in package.registered:
+                by_target.setdefault(target, {})[name_of(key)] = package.version
+        return [each for target, names in by_target.items() for each in self._registration(target, names).settings]
+
+    def confined(self, path: Path) -> Path:
+        """The real path. A cloned project's links must not steer a write out of it."""
+        real = Path(os.path.realpath(path))
+        if self.project and is_within(path, self.project) and not is_within(real, self.project):
+            raise SkillyardError(f"{display_path(path)} leads out of the project by a symbolic link, to {real}")
+        return real
+
+    def confine_targets(self, package: Package) -> None:
+        for target in package.unregistered if self.project else ():
+            self.confined(self.root / TARGETS[target].project_folders[0])
+        if package.registered:
+            self.confined(self.store)
+
+    def _registration(self, target: str, plugins: Mapping[str, str]) -> Registration:
+        return TARGETS[target].registration(self.session, Store(f"skillyard-{self.id}", self.store, plugins))
+
+
+def find_project(start: Path, home: Path) -> Path:
+    """The nearest folder with our files, within the repository and below the home. Failing that, `start`."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if (folder / LOCK_FILE).exists() or (folder / WANTS_FILE).exists():
+            return folder
+        if (folder / ".git").exists() or folder.parent == home.resolve():
+            break
+    return start
+
+
+def was_installed(path: Path, user: User) -> bool:
+    """Whether `path` lies in a folder that a lock claims, and so is a stranger's work and not the user's own."""
+    real = Path(os.path.realpath(path))
+    scopes = [Scope(user, None), *(Scope(user, folder) for folder in real.parents)]
+    return any(
+        is_within(real, os.path.realpath(copy.path))
+        for scope in scopes
+        for file in (scope.lock_file, scope.applied_file)
+        for key, package in read_lock(file).items()
+        for copy in scope.copies(key, package)
+    )

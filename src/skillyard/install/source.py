@@ -1,0 +1,167 @@
+"""Where skills come from, as users type it. Credentials go no further than this module's `Source.secret`."""
+
+from __future__ import annotations
+
+import os
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+_URL = re.compile(r"([A-Za-z][\w+.-]*)://")
+# A password as people paste it may hold `@` or `/`, which is told from a port by its not being a number.
+_USER = re.compile(r"(?<=://)(?:[^/@:\[]*:(?!\d*(?:/|$))[^@]*@(?:[^/]*@)?|[^/]*@)")
+_SECRET_PARAMETER = re.compile(r"[^=]*(?:token|key|sig|secret|auth|pass|credential|jwt|x-amz-)", re.IGNORECASE)
+_SCP = re.compile(r"[\w.-]+@\w[\w.-]+:(?!//)")
+_SHORTHAND = re.compile(r"([A-Za-z0-9][\w-]*/[\w.-]+?)(?:\.git)?(?:/([^@]*))?(?:@(.+))?")
+_GITHUB_PAGE = re.compile(r"(https://github\.com/[^/]+/[^/]+)/(?:tree|blob)/([^/]+)/?(.*)")
+_PLUGIN_AT = re.compile(r"(\w[\w.-]*)@(.+)")
+_BAD_REF = re.compile(r"^[-+/]|[\s~^:?*\[\\]|\.\.|@\{")
+_ARCHIVE_SUFFIXES = (".zip", ".skill", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+class SourceKind(Enum):
+    GIT = auto()
+    FOLDER = auto()
+    ARCHIVE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    """What was taken out of a URL. It serves the command that was given it, and is stored nowhere."""
+
+    authorization: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    location: str
+    """A URL, or a path from the project's root."""
+    ref: str = ""
+    path: str = ""
+    """Only what lies under this folder of it is on offer."""
+    sha256: str = ""
+    secret: Secret = field(default=Secret(), repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        for what, text in (("source", self.location), ("ref", self.ref), ("path", self.path)):
+            if text.startswith("-") or not text.isprintable():
+                raise SkillyardError(f"a {what} cannot start with `-` or hold control characters")
+        if _BAD_REF.search(self.ref):
+            raise SkillyardError(f"`{self.ref}` is not the name of a branch, a tag or a commit")
+        if self.path.startswith("/") or ".." in self.path.split("/") or re.search(r"[\\:]", self.path):
+            raise SkillyardError(f"the path `{self.path}` leaves its source")
+        if self.sha256 and not re.fullmatch("[0-9a-f]{64}", self.sha256):
+            raise SkillyardError("a SHA-256 has 64 hexadecimal digits")
+        scheme = _URL.match(self.location)
+        if (scheme and scheme[1] not in PROTOCOLS) or re.match(r"[\w+.-]+::|ssh://(?:[^/]*@)?-", self.location):
+            raise SkillyardError(f"a source is fetched only over {', '.join(PROTOCOLS)}")
+
+    @property
+    def is_url(self) -> bool:
+        return bool(_URL.match(self.location) or _SCP.match(self.location))
+
+    @property
+    def kind(self) -> SourceKind:
+        if self.sha256 or self.location.partition("?")[0].lower().endswith(_ARCHIVE_SUFFIXES):
+            return SourceKind.ARCHIVE
+        return SourceKind.GIT if self.is_url or self.ref else SourceKind.FOLDER
+
+    def is_at(self, other: Source) -> bool:
+        """The same repository, folder or archive, whatever the ref."""
+        return self.location.removesuffix(".git") == other.location.removesuffix(".git")
+
+    def __str__(self) -> str:
+        return f"{self.location}@{self.ref}" if self.ref else self.location
+
+
+def split_plugin(text: str) -> tuple[str, str] | None:
+    """The two halves of `plugin@marketplace`."""
+    match = _PLUGIN_AT.fullmatch(text.strip())
+    if not match or _SCP.match(match[0]) or os.path.exists(match[0]) or _is_repository(Path(match[1])):
+        return None
+    return match[1], match[2]
+
+
+def parse_source(text: str, *, start: Path | None, root: Path | None, sha256: str = "") -> Source:
+    """A local path is read from `start`, if there is one, and is recorded from `root`, or whole without one."""
+    text, _, pinned = text.strip().partition("#sha256=")
+    sha256 = (sha256 or pinned).strip().lower().removeprefix("sha256:")
+    if not text or text.startswith("-") or not text.isprintable():
+        raise SkillyardError("a source cannot be empty, start with `-` or hold control characters")
+    if _URL.match(text) or _SCP.match(text) or re.match(r"[\w+.-]+::", text):
+        return _remote(text, sha256)
+    if start and (local := _local(text, start, root, sha256)):
+        return local
+    if match := _SHORTHAND.fullmatch(text.removeprefix("github:").removeprefix("github.com/")):
+        return Source(f"https://github.com/{match[1]}.git", match[3] or "", _folder(match[2] or ""))
+    raise SkillyardError(
+        f"{text.rpartition('@')[2] if ':' in text else text} is not a git URL, owner/repo, "
+        "or a folder or archive that exists"
+    )
+
+
+def stored_source(location: str, ref: str = "", path: str = "", sha256: str = "") -> Source:
+    """One that a file records, where a local path starts with `.` or is absolute, and need not exist."""
+    if location.startswith((".", "/", "~")) or location[1:3] == ":/":
+        return Source(location, ref, _folder(path), sha256.lower())
+    source = parse_source(location, start=None, root=None, sha256=sha256)
+    return replace(source, ref=ref or source.ref, path=_folder(path) or source.path)
+
+
+def _remote(text: str, sha256: str) -> Source:
+    url, secret = _without_credentials(text.removeprefix("git+"))
+    if match := _GITHUB_PAGE.fullmatch(url):
+        return Source(f"{match[1]}.git", unquote(match[2]), _folder(unquote(match[3])), secret=secret)
+    source = Source(url.rstrip("/"), sha256=sha256, secret=secret)
+    if source.kind is SourceKind.ARCHIVE:
+        return source
+    host = re.match(r"[^:]*(?:://[^/]*|:)", url)
+    at = re.compile("(?<!/)@").search(url, host.end() if host else 0)
+    if not at or (url.startswith("file://") and os.path.isdir(url.removeprefix("file://"))):
+        return source
+    return replace(source, location=url[: at.start()], ref=url[at.end() :])
+
+
+def _without_credentials(text: str) -> tuple[str, Secret]:
+    match = _USER.match(text, text.find("://") + 3)
+    user = match[0][:-1] if match else ""
+    login = f"{user.partition(':')[0]}@" if user and text.lower().startswith("ssh://") else ""
+    url = text[: match.start()] + login + text[match.end() :] if match else text
+    address, _, query = url.partition("?")
+    public = "&".join(part for part in query.split("&") if not _SECRET_PARAMETER.match(part))
+    pair = unquote(user if ":" in user else f"{user}:").encode()
+    authorization = f"Basic {b64encode(pair).decode()}" if user and not login else ""
+    return f"{address}?{public}" if public else address, Secret(authorization, url)
+
+
+def _local(text: str, start: Path, root: Path | None, sha256: str) -> Source | None:
+    splits = [(text, ""), *((text[: at.start()], text[at.end() :]) for at in re.finditer("@", text))]
+    for typed, ref in splits:
+        path = Path(os.path.abspath(start / os.path.expanduser(typed)))
+        if _is_repository(path) if ref else os.path.exists(path):
+            path = path.parent if path.name == SKILL_FILE else path
+            location = display_path(path, root) if root else path.as_posix()
+            is_marked = location in (".", "..") or location.startswith("../") or os.path.isabs(location)
+            is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
+            source = Source(location if is_marked else f"./{location}", ref or "HEAD" * is_bare, sha256=sha256)
+            if path.is_file() and source.kind is not SourceKind.ARCHIVE:
+                raise SkillyardError(f"{typed} is not a folder, nor an archive ({', '.join(_ARCHIVE_SUFFIXES)})")
+            return source
+    return None
+
+
+def _is_repository(path: Path) -> bool:
+    return os.path.exists(path / ".git") or os.path.isdir(path / "objects")
+
+
+def _folder(path: str) -> str:
+    return "/".join(PurePosixPath(path.removesuffix(SKILL_FILE)).parts)

@@ -1,0 +1,97 @@
+"""Takes over from `skills-lock.json`, the lock of the npm package `skills`."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from skillyard.install.installer import Installer
+from skillyard.install.lock import SKILLS, name_of
+from skillyard.install.proposal import Proposal
+from skillyard.install.requests import merged
+from skillyard.install.scope import Copy
+from skillyard.install.source import stored_source
+from skillyard.install.wants import Want, Wants, install_targets
+from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.ship.files import Files, composed, read_files
+
+_FORMAT_VERSION = 1
+_PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of JavaScript's `localeCompare`
+
+
+class _Entry(msgspec.Struct, frozen=True, rename="camel"):
+    source: str
+    source_url: str | None = None
+    source_type: str = "github"
+    ref: str | None = None
+    skill_path: str | None = None
+    computed_hash: str = ""
+
+
+class _File(msgspec.Struct, frozen=True):
+    version: int
+    skills: dict[str, _Entry]
+
+
+def take_over(installer: Installer, file: Path, targets: list[str]) -> Proposal:
+    wants, hashes, originals = Wants(), dict[str, str](), dict[str, Files]()
+    for name, entry in _read(file).items():
+        if entry.source_type not in ("github", "gitlab", "git", "local"):
+            raise SkillyardError(f"{display_path(file)}: {name} is from `{entry.source_type}`, not git or a folder")
+        source = installer.scope.source(entry.source_url or entry.source, file.absolute().parent)
+        path = stored_source(".", path=entry.skill_path or "").path
+        source = replace(source, ref=entry.ref or source.ref, path=path or source.path)
+        shelf = installer.shelves().open(source)
+        # That tool names a skill by its frontmatter, and we by its folder.
+        found = shelf.skills_under(source.path)
+        key = found[0] if len(found) == 1 else f"{SKILLS}/{composed(name)}"
+        wants[key], hashes[key] = Want(source, install_targets(targets)), entry.computed_hash
+        originals[key] = read_files(shelf.tree.root / shelf.offer(key, source.path).path, everything=True)
+
+    def adopts(copy: Copy) -> bool:
+        """Its link to the shared copy, or a folder that holds no edit."""
+        if copy.package not in wants or not copy.path.is_dir():
+            return False
+        if copy.path.is_symlink():
+            return Path(os.path.realpath(copy.path)).parent in installer.scope.skill_folders.values()
+        present, original = read_files(copy.path, everything=True), originals[copy.package]
+        is_part = all(name in original and each.data == original[name].data for name, each in present.items())
+        return is_part or _hash(present) == hashes[copy.package]
+
+    proposal = installer.change(merged(installer, wants), wants, adopts)
+    for review in proposal.reviews:
+        if hashes.get(review.key) and _hash(originals[review.key]) != hashes[review.key]:
+            review.concerns.append(f"its source no longer has the hash that {file.name} gives {name_of(review.key)}")
+    return proposal
+
+
+def _read(file: Path) -> dict[str, _Entry]:
+    name, document = display_path(file), Disk().read(file)
+    if document.unread:
+        raise SkillyardError(f"{name} {document.unread.reason}")
+    try:
+        content = msgspec.json.decode(document.data.decode("utf-8-sig"), type=_File)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SkillyardError(f"{name} is not a skills-lock.json in UTF-8: {error}") from None
+    if content.version != _FORMAT_VERSION:
+        raise SkillyardError(f"{name} has format version {content.version}, and this release reads {_FORMAT_VERSION}")
+    if not content.skills:
+        raise SkillyardError(f"{name} lists no skill")
+    return content.skills
+
+
+def _hash(files: Files) -> str:
+    names = sorted((name for name in files if "node_modules" not in name.split("/")), key=_collation)
+    return sha256(b"".join(name.encode() + files[name].data for name in names)).hexdigest()
+
+
+def _collation(name: str) -> tuple[list[int], str]:
+    letters = (each for each in unicodedata.normalize("NFD", name.lower()) if not unicodedata.combining(each))
+    return [_PUNCTUATION.index(each) if each in _PUNCTUATION else ord(each) for each in letters], name.swapcase()

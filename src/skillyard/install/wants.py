@@ -1,0 +1,94 @@
+"""The `[sources]` of `skillyard.toml`: what the user asked for. The lock adds their dependencies, and pins all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from skillyard.clients import CLIENTS
+from skillyard.clients.registration import Setting
+from skillyard.install.closure import chains, reached, spread_targets
+from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, is_key, is_under, name_of
+from skillyard.install.scope import LOCK_FILE, WANTS_FILE, Scope
+from skillyard.install.source import Source, stored_source
+from skillyard.load.settings_file import FORMAT_VERSION, SourceTable, read_settings
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.ship.files import composed
+
+
+@dataclass(frozen=True, slots=True)
+class Want:
+    source: Source
+    targets: tuple[str, ...]
+    marketplace: Source | None = None
+    """The one that the user named, if its entry led to `source`."""
+
+    def is_met_by(self, package: Package) -> bool:
+        source = self.source
+        is_same = source.is_at(package.origin) and source.ref == package.ref and source.sha256 in ("", package.sha256)
+        return is_same and is_under(package.path, source.path)
+
+
+Wants = dict[str, Want]
+
+
+def install_targets(names: Iterable[str]) -> tuple[str, ...]:
+    """In the usual order."""
+    ids, wanted = [client.id for client in CLIENTS], set(names)
+    for name in sorted(wanted - set(ids)):
+        raise SkillyardError(f"cannot install for `{name}`; choose from {', '.join(ids)}")
+    return tuple(name for name in ids if name in wanted)
+
+
+def read_wants(scope: Scope, lock: Lock) -> Wants:
+    """Without the file, the lock speaks for itself."""
+    if not scope.wants_file.exists():
+        needed = {each for key in lock for each in reached(lock, [key]) if key not in reached(lock, [each])}
+        return {key: Want(each.origin, each.targets) for key, each in lock.items() if key not in needed}
+    tables, wants = read_settings(scope.confined(scope.wants_file)).sources, Wants()
+    for kind, group in ((SKILLS, tables.skills), (PLUGINS, tables.plugins)):
+        for name, table in group.items():
+            key = f"{kind}/{composed(name)}"
+            try:
+                if not is_key(key):
+                    raise SkillyardError("this is not the name of a folder")
+                usual = lock[key].targets if key in lock else scope.usual_targets()
+                source = stored_source(table.source.strip(), table.ref.strip(), table.path, table.sha256.strip())
+                wants[key] = Want(source, install_targets(table.targets) or usual)
+            except SkillyardError as error:
+                raise SkillyardError(f"{display_path(scope.wants_file)}: sources.{kind}.{name}: {error}") from None
+    return wants
+
+
+def disagreements(wants: Wants, lock: Lock) -> Iterator[str]:
+    targets = spread_targets(lock, {key: want.targets for key, want in wants.items() if key in lock})
+    for key, want in wants.items():
+        if key not in lock:
+            yield f"{name_of(key)} is in {WANTS_FILE}, and not in {LOCK_FILE}"
+        elif not want.is_met_by(lock[key]):
+            yield f"{name_of(key)} is from {want.source} in {WANTS_FILE}, and {LOCK_FILE} pins something else"
+    wanted = chains(lock, wants)
+    for key, package in lock.items():
+        if key not in wanted:
+            yield f"{name_of(key)} is in {LOCK_FILE}, and nothing in {WANTS_FILE} asks for it"
+        elif set(targets[key]) != set(package.targets):
+            yield f"{name_of(key)} is for other targets in {WANTS_FILE} than in {LOCK_FILE}"
+
+
+def edits(scope: Scope, before: Wants, after: Wants) -> tuple[list[Setting], list[Setting]]:
+    """What to drop from the file, and what to put into it."""
+    file = scope.wants_file
+
+    def setting(key: str, want: Want) -> Setting:
+        source = want.source
+        table = SourceTable(
+            source=source.location, ref=source.ref, path=source.path, sha256=source.sha256, targets=want.targets
+        )
+        return Setting(file, ("sources", *key.split("/")), msgspec.json.decode(msgspec.json.encode(table)))
+
+    wanted = [setting(key, want) for key, want in after.items() if want != before.get(key) or not file.exists()]
+    version = [Setting(file, ("version",), FORMAT_VERSION, is_shared=True)] * (not file.exists())
+    return [setting(key, want) for key, want in before.items() if key not in after], version + wanted

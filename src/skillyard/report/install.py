@@ -1,0 +1,154 @@
+"""Reviews, installs and drift, as text and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from click import style
+
+from skillyard.install.closure import spelt
+from skillyard.install.drift import Drift
+from skillyard.install.lock import Lock, Package, is_plugin, name_of
+from skillyard.install.proposal import DEPENDENCY, Action, Power, Proposal, Review, Step
+from skillyard.model.audit import Ability
+from skillyard.model.paths import display_path
+from skillyard.report.audit import COLOURS, TITLES
+from skillyard.report.check_data import as_json, diagnostic_fields
+from skillyard.report.check_text import diagnostic_text
+from skillyard.report.terminal import counted, one_line
+
+_TITLES: dict[str, str] = {**{str(kind): title for kind, title in TITLES.items()}, DEPENDENCY: "Needs"}
+_DONE = {Action.ADD: "Added", Action.UPDATE: "Updated", Action.RESTORE: "Installed", Action.REMOVE: "Removed"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_CHANGES = 6
+
+
+def _kind(key: str) -> str:
+    return "plugin" if is_plugin(key) else "skill"
+
+
+def _release(package: Package) -> str:
+    return one_line(" ".join(filter(None, (package.version, package.commit and f"({package.commit[:10]})"))))
+
+
+def _title(key: str, package: Package) -> str:
+    return f"{one_line(name_of(key))} {_release(package)}".rstrip()
+
+
+def _power(power: Power) -> str:
+    return one_line(power.value) + (style(f" ({one_line(power.place)})", dim=True) if power.place else "")
+
+
+def reviews_text(reviews: Sequence[Review]) -> str:
+    sections = (section for each in reviews for section in _sections(each))
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _sections(review: Review) -> Iterator[str]:
+    yield "\n".join([*_heading(review), *_powers(review), *_porting(review)])
+    yield from map(diagnostic_text, review.diagnostics)
+    yield "\n".join(style(one_line(line), fg=_DIFF_COLOURS.get(line[:1])) for line in review.diff)
+    if review.diff or review.gained:
+        lines = [style(f"  + {each.kind} ", fg="yellow") + _power(each) for each in review.gained]
+        lines += [f"  - {each.kind} {one_line(each.value)}" for each in review.dropped]
+        yield "\n".join([f"Change in the capabilities of {one_line(name_of(review.key))}:", *(lines or ["  none"])])
+
+
+def _heading(review: Review) -> Iterator[str]:
+    package, previous = review.package, review.previous
+    verdict = style(review.verdict, fg=COLOURS[review.verdict], bold=True)
+    yield f"{style(_title(review.key, package), bold=True)}, a {_kind(review.key)}: {verdict}"
+    yield f"  From: {one_line(str(package.origin))}" + f", {one_line(package.path)}" * bool(package.path)
+    if len(review.chain) > 1:
+        yield f"  Comes by: {one_line(spelt(review.chain))}"
+    if previous and review.diff:
+        is_unbumped = package.version and package.version == previous.version
+        note = "; the content changed and the version did not" if is_unbumped else ""
+        yield f"  Replaces: {_release(previous) or 'the locked copy'}{note}"
+    yield "  For: " + ", ".join(name + " (as a plugin)" * (name in package.registered) for name in package.targets)
+    yield f"  Listing cost: about {counted(review.tokens, 'token')} in every prompt"
+
+
+def _powers(review: Review) -> Iterator[str]:
+    for kind, title in _TITLES.items():
+        if shown := ", ".join(_power(each) for each in review.powers if each.kind == kind):
+            yield f"  {title}: {shown}"
+        elif kind == Ability.LICENSE:
+            yield f"  {title}: none stated"
+    if trusted := [each for each in review.powers if each.kind not in _TITLES]:
+        yield f"  {style('Runs with your full rights:', fg='yellow')}"
+        yield from (f"    {each.kind} {_power(each)}" for each in trusted)
+    yield from (f"  Not inspected: {one_line(path)}: {one_line(reason)}" for path, reason in review.uninspected)
+
+
+def _porting(review: Review) -> Iterator[str]:
+    yield from (f"  Ported: {one_line(change)}" for change in review.changes[:_MOST_CHANGES])
+    if (more := len(review.changes) - _MOST_CHANGES) > 0:
+        yield f"  Ported: {more:,} more (--format json has all)"
+    for loss in review.losses:
+        label = style(f"Lost in {', '.join(loss.targets)}:", fg="yellow" if loss.is_lock else None)
+        yield f"  {label} {one_line(loss.text)} {style(f'({one_line(loss.path)})', dim=True)}"
+    yield from (f"  {style('Needs your answer:', fg='yellow')} {one_line(each)}" for each in review.concerns)
+
+
+def steps_text(steps: Sequence[Step], *, done: bool) -> str:
+    lines = []
+    for step in (step for step in steps if step.action is not Action.KEEP):
+        verb = _DONE[step.action] if done else f"Would {'install' if step.action is Action.RESTORE else step.action}"
+        places = ", ".join(dict.fromkeys(one_line(display_path(folder.parent)) for folder in step.folders))
+        lines.append(f"{verb} {_title(step.key, step.package)}: {places}")
+    if kept := sum(step.action is Action.KEEP for step in steps):
+        lines.append(f"{counted(kept, 'package')} up to date.")
+    return "\n".join(lines) or "Nothing is locked."
+
+
+def proposal_json(proposal: Proposal, *, done: bool) -> str:
+    packages = [
+        {
+            "name": name_of(step.key),
+            "kind": _kind(step.key),
+            "action": step.action,
+            **{name: getattr(step.package, name) for name in ("source", "ref", "commit", "version", "targets")},
+            "hash": step.package.digest,
+            "folders": list(map(display_path, step.folders)),
+        }
+        for step in proposal.steps
+    ]
+    accept = proposal.hash if proposal.reviews else None
+    reviews = list(map(_review_fields, proposal.reviews))
+    return as_json({"applied": done, "hash": accept, "packages": packages, "reviews": reviews})
+
+
+def _review_fields(review: Review) -> dict[str, Any]:
+    return {
+        "name": name_of(review.key),
+        "kind": _kind(review.key),
+        "verdict": review.verdict,
+        "concerns": review.concerns,
+        "chain": list(map(name_of, review.chain)),
+        "capabilities": list(map(asdict, review.powers)),
+        "gained": list(map(asdict, review.gained)),
+        "dropped": list(map(asdict, review.dropped)),
+        "diagnostics": list(map(diagnostic_fields, review.diagnostics)),
+        "uninspected": [{"path": path, "reason": reason} for path, reason in review.uninspected],
+        "tokens": review.tokens,
+        "ported": list(review.changes),
+        "losses": [{"path": each.path, "text": each.text, "targets": each.targets} for each in review.losses],
+        "diff": "".join(f"{line}\n" for line in review.diff),
+    }
+
+
+def drift_text(drifts: Sequence[Drift], lock: Lock) -> str:
+    lines = [f"{style(each.difference, fg='red')}: {one_line(display_path(each.path))}" for each in drifts]
+    outcome = counted(len(drifts), "difference") if drifts else "all as locked"
+    return "\n".join([*lines, f"Verified {counted(len(lock), 'package')}: {outcome}."])
+
+
+def drift_json(drifts: Sequence[Drift], lock: Lock) -> str:
+    found = [
+        {"path": display_path(each.path), "difference": each.difference, "package": name_of(each.package) or None}
+        for each in drifts
+    ]
+    return as_json({"packages": len(lock), "differences": found})
