@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from skillyard.agents.changes import Change
 from skillyard.agents.copies import Changes
 from skillyard.runtime.conversation import clipped
@@ -109,7 +111,7 @@ class Round:
             if shift.outcome is Outcome.ERROR:
                 self._crashed(waking, shift)
             else:
-                self._take(waking.card, shift)
+                self._take(waking.card, _without_clashes(shift, waking.draft, self.files))
 
     def _waking(self, card: Card, allowance: int, tokens: int) -> Waking:
         self.wakes[card.name] += 1
@@ -185,3 +187,12 @@ class Round:
 
     def _tell(self, name: str, text: str) -> None:
         self._mail.setdefault(name, []).append(Message(COORDINATOR, name, text))
+
+
+def _without_clashes(shift: Shift, began_with: Changes, files: dict[str, Change]) -> Shift:
+    """Scopes that pass the checks can still meet below a folder that is named like a file. The first change stands."""
+    before = {change.path: change for change in began_with.files}
+    clashes = [path for path in shift.changed if files.get(path) != before.get(path)]
+    changed = {path: change for path, change in shift.changed.items() if path not in clashes}
+    refused = (*shift.refused, *(f"{path} was changed by another member meanwhile" for path in clashes))
+    return replace(shift, changed=changed, refused=refused)

@@ -26,17 +26,19 @@ def fault_of(pattern: str) -> str:
 
 def overlap(one: str, other: str) -> bool:
     """Whether some path lies in both. Letter case does not keep two files apart on every system."""
-    return _meet(_reach(one), _reach(other), "**", lambda a, b: _meet(a, b, "*", _same_letter))
+    mine, theirs = _reach(one, other), _reach(other, one)
+    return _meet(mine, theirs, "**", lambda a, b: _meet(a, b, "*", _same_letter))
 
 
 def _parts(pattern: str) -> list[str]:
     return [part for part in pattern.split("/") if part not in ("", ".")]
 
 
-def _reach(pattern: str) -> list[str]:
+def _reach(pattern: str, rival: str) -> list[str]:
     """`*.md` is taken to name files, or it would overlap with `*.py` through a folder named `a.md`."""
     parts = _parts(pattern.casefold())
-    return parts if re.search(r"[^/]\.\w+$", pattern) else [*parts, "**"]
+    is_folder = parts[-1] in _parts(rival.casefold())[:-1]  # as `site.v2` is in `site.v2/index.html`
+    return parts if re.search(r"[^/]\.\w+$", pattern) and not is_folder else [*parts, "**"]
 
 
 def _same_letter(one: str, other: str) -> bool:
