@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from conformance import agents, cases, evals, manifests, serving, transcript
+from conformance import agents, cases, evals, manifests, serving, teams, transcript
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
@@ -43,6 +43,8 @@ def play(scene: Scene, client: RealClient) -> Outcome:
         return Outcome(scene, ["loaded"], serving.faults(scene, client) or ["loaded"])
     if scene in agents.SCENES:
         return Outcome(scene, *agents.compare(scene, client))
+    if scene in teams.SCENES:
+        return Outcome(scene, *teams.compare(scene, client))
     if scene in evals.SCENES:
         return Outcome(scene, *evals.compare(scene, client))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
@@ -85,7 +87,9 @@ def summarize(outcomes: Sequence[Outcome]) -> None:
 def main(clients: Path, only: str, corpus: Path | None, record: bool) -> None:
     if not isolate():
         print("No network namespace here: the clients are pointed at loopback, but not confined to it.")
-    offered = corpus_scenes(corpus) if corpus else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES
+    offered = (
+        corpus_scenes(corpus) if corpus else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + teams.SCENES
+    )
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")

@@ -46,21 +46,26 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
         scripted_model(scene.client, partial(_step, kind)) as (url, _),
     ):
-        stage = Stage.build(scene, Path(root))
-        agent, env = signed_in(stage, client, url)
-        arguments = ["eval", kind, ".claude/skills/quote", f"--agent={agent}", "--runs=1", "--format=json"]
-        done = subprocess.run(
-            [sys.executable, "-m", "skillyard", *arguments],
-            cwd=stage.project,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-            check=False,
+        done = skillyard_on(
+            Stage.build(scene, Path(root)), client, url, "eval", kind, ".claude/skills/quote", "--runs=1"
         )
     observed = _facts(kind, json.loads(done.stdout)) if done.stdout else done.stderr.splitlines()
     return _EXPECTED[kind], [f"status {done.returncode}", *observed]
+
+
+def skillyard_on(stage: Stage, client: RealClient, url: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+    """The command, with the real client as its agent and JSON as its format."""
+    agent, env = signed_in(stage, client, url)
+    return subprocess.run(
+        [sys.executable, "-m", "skillyard", *arguments, f"--agent={agent}", "--format=json"],
+        cwd=stage.project,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+        check=False,
+    )
 
 
 def _step(kind: str, request: mock.Json) -> Step:

@@ -9,15 +9,21 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain
 
-from conformance.mock import Json
+from conformance.mock import Json, responses_reply
 from tests.model_server import Chat, Fault, Messages, Responses, Turn
 
 Step = tuple[str, str]
-"""`say`, `fail`, `skill`, `read`, `write` or `run`, and its text, skill, path or command."""
+"""`say`, `fail`, `skill`, `read`, `write` or `run`, and its text, skill, path or command.
+
+`team` has a tool's name and arguments as JSON, and Claude Code's `delegate` an agent."""
+_TEAM_PREFIXES = {"claude-code": "mcp__team__", "codex": "mcp__team__", "gemini-cli": "mcp_team_", "opencode": "team_"}
 _APIS = {"claude-code": Messages(), "codex": Responses(), "opencode": Chat()}
 
 
 def _call(client: str, verb: str, subject: str) -> tuple[str, Json]:
+    if verb == "team":
+        name, arguments = json.loads(subject)
+        return _TEAM_PREFIXES[client] + name, arguments
     patch = f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {subject}\n+text\n*** End Patch\nEND"
     return {
         "claude-code": {
@@ -25,6 +31,7 @@ def _call(client: str, verb: str, subject: str) -> tuple[str, Json]:
             "read": ("Read", {"file_path": subject}),
             "write": ("Write", {"file_path": subject, "content": "text"}),
             "run": ("Bash", {"command": subject}),
+            "delegate": ("Agent", {"subagent_type": subject, "description": "A task", "prompt": "Do it."}),
         },
         "codex": {
             "skill": ("exec_command", {"cmd": f"cat .agents/skills/{subject}/SKILL.md"}),
@@ -49,6 +56,11 @@ def _call(client: str, verb: str, subject: str) -> tuple[str, Json]:
 
 def _events(client: str, step: Step, number: int) -> list[Json | str]:
     turn = Turn(step[1]) if step[0] == "say" else Turn(calls=[_call(client, *step)])
+    if (client, step[0]) == ("codex", "team"):  # it offers MCP tools only as functions for a script
+        script = "".join(f"text(await tools.{name}({json.dumps(fields)}))" for name, fields in turn.calls)
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": script}
+        first, _, last = responses_reply([])
+        return [first, {"type": "response.output_item.done", "item": item}, last]
     if client in _APIS:
         return list(chain(*_APIS[client].stream(turn, number, "mock")))
     parts = [{"functionCall": {"name": name, "args": fields}} for name, fields in turn.calls] or [{"text": turn.text}]

@@ -58,11 +58,7 @@ def test_faulty_cards_go_back_and_never_start(measure):
 
 
 def test_an_existing_agent_joins_and_the_team_is_saved_run_again_and_exported(measure, fast_cli, write):
-    write(
-        {
-            "agents/author.md": "---\nname: author\ndescription: Writes.\nmaxTurns: 4\n---\nUse the house style.\nAlways.\n"
-        }
-    )
+    write({"agents/author.md": "---\ndescription: Writes.\nmaxTurns: 4\n---\nUse the house style.\nAlways.\n"})
     teams = [composed(LEAD, card("other", "analyst")), composed(LEAD, AUTHOR)]
     first = measure(Crew(teams=teams), "team", GOAL, "--join", "agents/author.md", "--yes")
     assert fast_cli("team", "save", "teams/guide.toml").status == 0

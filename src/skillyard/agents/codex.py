@@ -213,7 +213,9 @@ class CodexRun(ClientRun):
                 "startup_timeout_sec": 60,
                 "enabled_tools": kit.tool_names,
                 "default_tools_approval_mode": "approve",
+                "omit_tools_from": ["deferred"],  # or the model is told only the server's name
             }
+            self._settings["agents.enabled"] = False  # its own `send_message` would pass for the caller's
         (self.scratch / "tmp").mkdir()
         self.env["TMPDIR"] = str(self.scratch / "tmp")
         self.mention_instructions(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md")
