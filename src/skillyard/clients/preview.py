@@ -131,14 +131,20 @@ class Preview:
         return "it is not installed in this project; preview its own folder to see it as if it were"
 
 
-def _with_parser_loss(entry: Listed, document: Document) -> Listed:
-    """The entry with the text that its description lost at ` #` or `---`."""
+def typed_description(document: Document) -> str:
+    """The description on one line, with whatever YAML takes for a comment after it."""
     field = read_frontmatter(document).fields.get("description")
-    if entry.cut or not entry.description or not field or not field.text:
-        return entry
+    if not field or not field.text:
+        return ""
     rest_of_line = document.text[field.span.end : document.line_at(field.span.end).end]
     is_plain = isinstance(field.node, Scalar) and not field.node.style
-    typed = " ".join((field.text + rest_of_line * is_plain).split())
+    return " ".join((field.text + rest_of_line * is_plain).split())
+
+
+def _with_parser_loss(entry: Listed, document: Document) -> Listed:
+    """The entry with the text that its description lost at ` #` or `---`."""
+    if entry.cut or not entry.description or not (typed := typed_description(document)):
+        return entry
     lost = typed.removeprefix(html.unescape(" ".join(entry.description.split()))).strip()
     return replace(entry, cut=lost, misread=True) if lost != typed and lost.startswith(("#", "---")) else entry
 

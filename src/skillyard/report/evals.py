@@ -19,13 +19,13 @@ from skillyard.evals.stats import Estimate
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 
-_ARMS = {"with_skill": "with the skill", "without_skill": "without it", "old_skill": "the older version"}
+ARMS = {"with_skill": "with the skill", "without_skill": "without it", "old_skill": "the older version"}
 _SHORT_ARMS = {"with_skill": "With", "without_skill": "Without", "old_skill": "Older"}
 _READINGS = {
     "without_skill": ("the skill helps", "the skill does harm"),
     "old_skill": ("this version is better", "this version is worse"),
 }
-_MEASURES: dict[str, Callable[[ArmResult], str]] = {
+MEASURES: dict[str, Callable[[ArmResult], str]] = {
     "Pass rate": lambda arm: share(arm.pass_rate),
     "Scored runs": lambda arm: str(arm.runs),
     "Runs that activated it": lambda arm: str(arm.activated),
@@ -61,7 +61,7 @@ def share(estimate: Estimate | None) -> str:
     return f"{estimate.value:.0%} ({estimate.low * 100:.0f}-{estimate.high:.0%})" if estimate else "unknown"
 
 
-def _points(gain: Estimate | None) -> str:
+def points(gain: Estimate | None) -> str:
     return f"{gain.value * 100:+.0f} points ({gain.low * 100:+.0f} to {gain.high * 100:+.0f})" if gain else "unknown"
 
 
@@ -69,13 +69,13 @@ def _cost(arm: ArmResult, figure: str) -> str:
     return figure if arm.runs else "unknown"
 
 
-def _label(agent: str) -> str:
+def agent_label(agent: str) -> str:
     return agent + " (a recording, not a model)" * agent.startswith("replay:")
 
 
 def _triggers(skill: str, found: TriggerResult, columns: int) -> Iterator[str]:
     rivals = "" if found.listed is None else f", among {counted(len(found.listed) - 1, 'rival')}"
-    yield one_line(f"{skill} on {_label(found.agent)}{rivals}. The positive control passed.")
+    yield one_line(f"{skill} on {agent_label(found.agent)}{rivals}. The positive control passed.")
     # In a long list only what needs a look is shown.
     shown = [each for each in found.queries if len(found.queries) <= _MOST_ROWS or not each.passed]
     if shown:
@@ -86,7 +86,7 @@ def _triggers(skill: str, found: TriggerResult, columns: int) -> Iterator[str]:
         f"Recall {share(found.recall)}, precision {share(found.precision)}, "
         f"false triggers {share(found.false_trigger_rate)}."
     )
-    yield from _remarks(found)
+    yield from remarks(found)
 
 
 def _query_row(query: QueryResult) -> list[str]:
@@ -114,7 +114,7 @@ def otherwise(query: QueryResult) -> str:
     return ", ".join(f"{name} {count}" for name, count in counts.items() if count)
 
 
-def _remarks(found: TriggerResult | OutputResult) -> Iterator[str]:
+def remarks(found: TriggerResult | OutputResult) -> Iterator[str]:
     reasons = list(found.unscored.items())
     yield from (one_line(f"Unscored, {counted(count, 'run')}: {reason}") for reason, count in reasons[:5])
     if reasons[5:]:
@@ -123,31 +123,32 @@ def _remarks(found: TriggerResult | OutputResult) -> Iterator[str]:
 
 
 def _outputs(result: EvalResult, found: OutputResult, columns: int) -> Iterator[str]:
-    yield one_line(f"{result.skill} on {_label(found.agent)}")
+    yield one_line(f"{result.skill} on {agent_label(found.agent)}")
     arms = [arm.name for arm in found.arms]
-    rows = ([title, *map(cell, found.arms)] for title, cell in _MEASURES.items())
-    yield table(["", *map(_ARMS.__getitem__, arms)], rows, columns, figures=len(arms))
+    rows = ([title, *map(cell, found.arms)] for title, cell in MEASURES.items())
+    yield table(["", *map(ARMS.__getitem__, arms)], rows, columns, figures=len(arms))
     if len(arms) == 2:
         total = len({each.case for each in found.assertions if each.counted})
         cases = f"{found.cases} of " * (found.cases < total) + counted(total, "case")
-        is_sound = result.complete and not any(each.startswith(f"{found.agent}: ") for each in result.problems)
-        reading = _reading(found.gain, arms[1]) if is_sound else "too much is missing to say"
-        yield f"Gain: {_points(found.gain)}, paired over {cases}: {reading}."
+        yield f"Gain: {points(found.gain)}, paired over {cases}: {reading(result, found)}."
         if (first := found.arms[0]).activated < first.runs:
             yield f"The skill stayed out of {first.runs - first.activated} of its own runs; try `eval triggers`."
-    assertions = [_assertion_row(each, arms) for each in found.assertions]
+    assertions = [assertion_row(each, arms) for each in found.assertions]
     yield ""
     yield table(["Case", "Assertion", *map(_SHORT_ARMS.__getitem__, arms), ""], assertions, columns)
-    yield from _remarks(found)
+    yield from remarks(found)
     yield one_line(f"For skill-creator's viewer: .skillyard/evals/{result.id}/{found.benchmark}")
 
 
-def _reading(gain: Estimate | None, baseline: str) -> str:
-    good, bad = _READINGS[baseline]
+def reading(result: EvalResult, found: OutputResult) -> str:
+    """What the gain over the baseline shows."""
+    if not result.complete or any(each.startswith(f"{found.agent}: ") for each in result.problems):
+        return "too much is missing to say"
+    gain, (good, bad) = found.gain, _READINGS[found.arms[1].name]
     return good if gain and gain.low > 0 else bad if gain and gain.high < 0 else "no evidence of a gain"
 
 
-def _assertion_row(found: AssertionResult, arms: Sequence[str]) -> list[str]:
+def assertion_row(found: AssertionResult, arms: Sequence[str]) -> list[str]:
     passed, graded = sum(found.passed.values()), sum(found.graded.values())
     remark = found.evidence.get(arms[0], "")[:150]
     if not found.counted:
@@ -171,14 +172,14 @@ def _comparison(result: EvalResult, columns: int) -> Iterator[str]:
         ]
         yield table(["", "Recall", "Precision", "False triggers", "Unscored"], rows, columns, figures=4)
     if len(result.outputs) > 1:
-        arms = [_ARMS[arm.name] for arm in result.outputs[0].arms]
+        arms = [ARMS[arm.name] for arm in result.outputs[0].arms]
         rows = [
             [
                 each.agent,
                 *(share(arm.pass_rate) for arm in each.arms),
-                _points(each.gain),
-                " / ".join(map(_MEASURES["Tokens a run"], each.arms)),
-                " / ".join(map(_MEASURES["Seconds a run"], each.arms)),
+                points(each.gain),
+                " / ".join(map(MEASURES["Tokens a run"], each.arms)),
+                " / ".join(map(MEASURES["Seconds a run"], each.arms)),
             ]
             for each in result.outputs
         ]

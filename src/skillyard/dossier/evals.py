@@ -1,0 +1,81 @@
+"""A stored eval, with the outputs of its arms side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count, islice, takewhile
+from pathlib import Path
+
+import msgspec
+
+from skillyard.dossier.history import Comparison, Eval, Output
+from skillyard.dossier.state import State
+from skillyard.evals.plans import OutputPlan, Plan, stored
+from skillyard.evals.results import EvalResult, OutputResult
+from skillyard.evals.viewer import ANSWER_FILE, run_folder
+from skillyard.model.errors import SkillyardError
+
+_MOST_RUNS, _MOST_FILES = 5, 20
+
+
+class _Score(msgspec.Struct):
+    passed: int
+    total: int
+
+
+class _Grading(msgspec.Struct):
+    summary: _Score
+
+
+def read_eval(state: State, folder: Path) -> Eval | None:
+    plan: Plan = stored(state.vetted(folder / "plan.json"), Plan)
+    if not state.concerns(plan.source.folder):
+        return None
+    if "result.json" not in state.disk.entries(folder):
+        raise SkillyardError(f"it has no result yet; `skillyard eval resume {folder.name}` goes on with it")
+    result: EvalResult = stored(state.vetted(folder / "result.json"), EvalResult, "schema")
+    comparisons = [
+        each
+        for found in result.outputs
+        if isinstance(plan, OutputPlan)
+        for each in _comparisons(state, folder, plan, found)
+    ]
+    runs = state.transcripts(folder / "runs")
+    return Eval(result=result, skill=plan.source.folder, comparisons=tuple(comparisons), runs=runs)
+
+
+def _comparisons(state: State, folder: Path, plan: OutputPlan, found: OutputResult) -> Iterator[Comparison]:
+    root, arms = (folder / found.benchmark).parent, tuple(plan.arms)
+    for case in plan.cases:
+        rows = (tuple(_output(state, run_folder(root, case, arm, number)) for arm in arms) for number in count(1))
+        shown = tuple(takewhile(any, islice(rows, _MOST_RUNS)))
+        yield Comparison(
+            agent=found.agent, case=case.name, prompt=state.outputs.fit(case.prompt), arms=arms, rows=shown
+        )
+
+
+def _output(state: State, run: Path) -> Output | None:
+    if not state.inside(run):
+        return None
+    outputs = run / "outputs"
+    files = islice((path for path in _files(state, outputs) if path != outputs / ANSWER_FILE), _MOST_FILES)
+    try:
+        score = msgspec.json.decode(state.disk.read(run / "grading.json", keep=False).data, type=_Grading).summary
+    except msgspec.DecodeError:  # an unscored run has no such file
+        score = None
+    return Output(
+        answer=_text(state, outputs / ANSWER_FILE),
+        files=tuple((path.relative_to(outputs).as_posix(), _text(state, path)) for path in files),
+        score=(score.passed, score.total) if score else None,
+    )
+
+
+def _files(state: State, folder: Path) -> Iterator[Path]:
+    for path in state.inside(folder):
+        yield from _files(state, path) if path.is_dir() and not path.is_symlink() else [path]
+
+
+def _text(state: State, path: Path) -> str:
+    document = state.disk.read(path, keep=False)
+    is_text = document.first_bad_byte is None and b"\0" not in document.data
+    return state.outputs.fit(document.data.decode("utf-8-sig")) if is_text else ""

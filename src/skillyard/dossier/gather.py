@@ -1,0 +1,157 @@
+"""Joins what `check`, `preview`, `budget`, `graph` and `audit` find, skill by skill."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skillyard.audit.engine import audit, is_packed
+from skillyard.budget.limits import BudgetOptions, measure
+from skillyard.clients.placement import bundle_name
+from skillyard.clients.preview import typed_description
+from skillyard.dossier.model import Dossier, Group, Item, View
+from skillyard.dossier.records import read_history
+from skillyard.dossier.redaction import Redactor, clipped, found_secrets
+from skillyard.dossier.views import LONGEST_DESCRIPTION, ClientViews
+from skillyard.graph.build import build_graph
+from skillyard.graph.launches import injected
+from skillyard.lint.engine import Checker
+from skillyard.lint.settings import CheckOptions
+from skillyard.lint.subjects import BundleSubject
+from skillyard.lint.workers import spread
+from skillyard.load.disk import Disk
+from skillyard.load.survey import given_folder
+from skillyard.model.audit import AuditResult
+from skillyard.model.diagnostic import Diagnostic, Severity
+from skillyard.model.errors import NothingFoundError, SkillyardError
+from skillyard.model.graph import Edge
+from skillyard.model.tree import Kind, PartKind
+
+_HOME = "Home folder"  # its own name is the user's
+_BEFORE_PROOF, _LONGEST_PROOF, _MASK_REACH = 120, 300, 400
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DossierOptions:
+    check: CheckOptions
+    home: Path | None
+    """Only to keep it off the page. Nothing in it is read."""
+    transcripts: bool = False
+
+
+class Gatherer:
+    """Making one raises `SkillyardError` if there is nothing to report. The work is in `run`."""
+
+    def __init__(self, path: Path, options: DossierOptions) -> None:
+        if is_packed(path):
+            raise SkillyardError(f"{path} is an archive: unpack it first, or vet it with `skillyard audit`")
+        self.root, self._path, self._options = given_folder(path), path, options
+        self._history = read_history(self.root, transcripts=options.transcripts)
+        self._checker()
+
+    def _checker(self) -> Checker | None:
+        try:
+            return Checker([self._path if self._path.is_dir() else self.root], self._options.check)
+        except NothingFoundError:
+            if self._history.is_empty:
+                raise
+            return None
+
+    def run(self) -> Dossier:
+        checker, processes = self._checker(), self._options.check.processes
+        checked = checker.run() if checker else None
+        try:
+            audited = audit(self.root, processes=processes)
+        except NothingFoundError:  # there are only flows or records
+            audited = AuditResult((), ())
+        redactor = Redactor(self.root, self._options.home, found_secrets(Disk([self.root]), audited.diagnostics))
+        sizes = [len(bundle.skills) + len(bundle.plugins) for bundle, _ in (checker.work if checker else ())]
+        examined = spread(lambda index: self._examine(checker, index, redactor), sizes, processes) if checker else []
+        items = [item for _, found in examined for item in found]
+        title = _HOME if self.root == self._options.home else self.root.name or "/"
+        items.append(Item(kind="folder", name=title, path=self.root, group=None))
+        dossier = Dossier(
+            title=title,
+            items=tuple(_with_findings(items, checked.diagnostics if checked else (), audited)),
+            groups=tuple(group for group, _ in examined),
+            audit=audited,
+            history=self._history,
+            suppressed=checked.suppressed if checked else 0,
+        )
+        return redactor.everywhere(dossier)
+
+    def _examine(self, checker: Checker, index: int, redactor: Redactor) -> tuple[Group, list[Item]]:
+        (bundle, settings), disk, env = checker.work[index], Disk([self.root]), self._options.check.env
+        chosen = settings.targets(bundle.root, is_folder=True)
+        subject = BundleSubject(bundle, disk, env, chosen, {s.path: settings.targets(s.path) for s in bundle.skills})
+        budget = BudgetOptions(targets=[client.id for client in subject.targets], env=env)
+        costs, graph = measure(subject.parts, injected(subject.index), budget), build_graph(disk, bundle)
+        name = _HOME if bundle.root == self._options.home else bundle_name(bundle)
+        if bundle.kind is Kind.BARE and name == "skills" and self.root in bundle.root.parents[1:]:
+            name = f"{bundle.root.parent.name}/skills"
+        group = Group(
+            name=name,
+            costs=replace(costs, name=name),
+            graph=replace(graph, name=name, skills=(), references=(), tools=()),
+            lines={(edge.source, edge.line, edge.target): _proof(disk, edge, redactor) for edge in graph.edges},
+        )
+        rest = Item(
+            kind="folder" if bundle.kind is Kind.BARE else bundle.kind, name=name, path=bundle.root, group=index
+        )
+        return group, [*_prompts(subject, group, index, redactor), rest]
+
+
+def _prompts(subject: BundleSubject, group: Group, index: int, redactor: Redactor) -> Iterator[Item]:
+    clients = {each.id: ClientViews(each, subject, redactor.text) for each in subject.targets if not each.strict}
+    costs = {cost.path: cost for cost in reversed(group.costs.parts)}
+    for prompt in subject.parts.prompts:
+        typed = typed_description(subject.disk.read(prompt.path))
+        shared: dict[View, list[str]] = {}
+        for client, views in clients.items() if prompt.kind is not PartKind.AGENT else ():
+            if view := views.view(prompt.path, typed):
+                shared.setdefault(view, []).append(client)
+        yield Item(
+            kind=prompt.kind,
+            name=prompt.name,
+            path=prompt.path,
+            group=index,
+            description=clipped(typed, LONGEST_DESCRIPTION),
+            views=tuple((tuple(ids), view) for view, ids in shared.items()),
+            cost=costs[prompt.path],
+            limits=tuple(limit for limit in group.costs.limits if limit.path == prompt.path),
+        )
+
+
+def _proof(disk: Disk, edge: Edge, redactor: Redactor) -> str:
+    """The edge's line. Of a long one, the part that names the target."""
+    document = disk.read(edge.source)
+    line = document.line_at(document.line_starts[min(edge.line, len(document.line_starts)) - 1]).text.strip()
+    if len(line) <= _LONGEST_PROOF:
+        return line
+    names = (edge.target.name, edge.target.stem, edge.target.parent.name)
+    start = max(0, next((line.index(name) for name in names if name in line), 0) - _BEFORE_PROOF)
+    margin, end = min(start, _MASK_REACH), start + _LONGEST_PROOF
+    window = redactor.starred(line[start - margin : end + _MASK_REACH])
+    return "…" * (start > 0) + window[margin : margin + _LONGEST_PROOF] + "…" * (end < len(line))
+
+
+def _with_findings(items: Sequence[Item], checked: Sequence[Diagnostic], audited: AuditResult) -> Iterator[Item]:
+    """Each finding goes to the innermost item that holds its file. The last item holds all that is left."""
+    owners: dict[Path, int] = {}
+    for index, item in sorted(enumerate(items), key=lambda each: (each[1].cost is None, each[1].kind != Kind.PLUGIN)):
+        owners.setdefault(item.path.parent if item.kind == PartKind.SKILL else item.path, index)
+    found = defaultdict[int, list[Diagnostic]](list)
+    for each in (*checked, *audited.diagnostics):
+        places = (each.location.path, *each.location.path.parents)
+        found[next((owners[place] for place in places if place in owners), len(items) - 1)].append(
+            replace(each, fix=each.fix and replace(each.fix, edits=()))
+        )
+    subjects = {(each.path, each.kind): each for each in audited.subjects}
+    for index, item in enumerate(items):
+        folder = item.path.parent if item.kind == PartKind.SKILL else item.path
+        subject = subjects.get((folder, item.kind)) or subjects.get((folder, Kind.PLUGIN))
+        diagnostics = sorted(found[index], key=lambda each: list(Severity).index(each.severity))
+        if item.cost or diagnostics:
+            yield replace(item, diagnostics=tuple(diagnostics), subject=subject)

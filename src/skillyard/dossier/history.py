@@ -1,0 +1,76 @@
+"""What a report shows of the records in `.skillyard/`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillyard.evals.results import EvalResult
+from skillyard.runtime.transcript import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    speaker: str
+    text: str
+    is_subagent: bool = False
+    is_error: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run:
+    id: str
+    model: str
+    outcome: Outcome
+    activated: tuple[str, ...]
+    tokens: int
+    seconds: float
+    tool_calls: int
+    tool_errors: int
+    turns: tuple[Turn, ...]
+    """Empty unless transcripts were asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Output:
+    """What one run of an eval's case delivered."""
+
+    answer: str
+    files: tuple[tuple[str, str], ...]
+    """Each name with its text, which is empty for a binary file."""
+    score: tuple[int, int] | None
+    """The assertions that passed, and those that counted. None for an unscored run."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    agent: str
+    case: str
+    prompt: str
+    arms: tuple[str, ...]
+    rows: tuple[tuple[Output | None, ...], ...]
+    """A row for each run, with a cell for each arm."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Eval:
+    result: EvalResult
+    skill: Path | None
+    comparisons: tuple[Comparison, ...]
+    runs: tuple[Run, ...]
+    """Empty unless transcripts were asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class History:
+    """The newest first."""
+
+    evals: tuple[Eval, ...]
+    runs: tuple[Run, ...]
+    notes: tuple[str, ...]
+    """What was left out, and why."""
+    has_transcripts: bool
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.evals or self.runs)

@@ -1,0 +1,53 @@
+"""Finds the records that belong in a report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from skillyard.dossier.evals import read_eval
+from skillyard.dossier.history import History, Run
+from skillyard.dossier.state import Room, State
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.transcript import Activated
+
+T = TypeVar("T")
+_MOST_RECORDS = 50  # of each kind
+
+
+def read_history(root: Path, *, transcripts: bool) -> History:
+    """All the records in `root`, and those in the working directory that are about something in `root`."""
+    outputs, talk = Room(), Room() if transcripts else None
+    folders = [each / ".skillyard" for each in {each.resolve(): each for each in (Path.cwd(), root)}.values()]
+    notes = [".skillyard is a link, which is not followed." for folder in folders if folder.is_symlink()]
+    states = [State(folder, root, outputs, talk) for folder in folders if not folder.is_symlink()]
+    return History(
+        runs=_newest(states, "runs", _read_run, notes),
+        evals=_newest(states, "evals", read_eval, notes),
+        notes=tuple(notes),
+        has_transcripts=transcripts,
+    )
+
+
+def _newest(
+    states: Sequence[State], kind: str, read: Callable[[State, Path], T | None], notes: list[str]
+) -> tuple[T, ...]:
+    """One record that cannot be read hides no other."""
+    paths = [(state, path) for state in states for path in state.inside(state.folder / kind) if path.name[0] != "."]
+    found: list[T] = []
+    for state, path in sorted(paths, key=lambda each: each[1].name, reverse=True):
+        if len(found) == _MOST_RECORDS:
+            notes.append(f"Only the newest {_MOST_RECORDS} {kind} are shown.")
+            break
+        try:
+            found += filter(None, [read(state, path)])
+        except (SkillyardError, RecursionError) as error:
+            notes.append(f"{kind}/{path.name} is left out: {error}")
+    return tuple(found)
+
+
+def _read_run(state: State, path: Path) -> Run | None:
+    transcript = state.transcript(path)
+    places = [*transcript.start.places.values(), *(each.path for each in transcript.all(Activated))]
+    return state.run(path.stem, transcript) if state.concerns(*map(Path, places)) else None

@@ -1,0 +1,110 @@
+"""Bounded reading of one `.skillyard/` folder, which may be a stranger's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from skillyard.dossier.history import Run, Turn
+from skillyard.dossier.redaction import clipped
+from skillyard.load.disk import Disk, is_within
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.runtime.messages import Prompt, Reply, Result
+from skillyard.runtime.transcript import MAIN, Activated, End, HookRan, Notice, Recorded, Transcript, read_transcript
+
+_LARGEST_RECORD = 64 * 2**20
+_LONGEST_TEXT, _MOST_TURNS = 6000, 1000
+_NO_ROOM = "[left out, to keep this page small enough to mail]"
+
+
+@dataclass(slots=True)
+class Room:
+    """The characters that the page has left for one kind of text."""
+
+    left: int = 1_500_000
+
+    def fit(self, text: str) -> str:
+        if self.left <= 0:
+            return text and _NO_ROOM
+        text = clipped(text, _LONGEST_TEXT)
+        self.left -= len(text) + 100  # with its markup
+        return text
+
+
+class State:
+    def __init__(self, folder: Path, root: Path, outputs: Room, talk: Room | None) -> None:
+        """`talk` is None unless transcripts are wanted."""
+        self.folder, self._root, self.outputs, self.talk = folder, root, outputs, talk
+        self.disk = Disk([folder], max_bytes=_LARGEST_RECORD)
+
+    @property
+    def is_own(self) -> bool:
+        """It lies in the folder of the report, so all its records belong there."""
+        return self.folder.parent == self._root
+
+    def concerns(self, *paths: Path | None) -> bool:
+        return self.is_own or any(path and is_within(path, self._root) for path in paths)
+
+    def inside(self, folder: Path) -> list[Path]:
+        return [folder / name for name in sorted(self.disk.entries(folder))] if self.disk.covers(folder) else []
+
+    def vetted(self, path: Path) -> Path:
+        """For the readers of each format, which would follow a link or wait on a pipe."""
+        if unread := self.disk.read(path, keep=False).unread:
+            raise SkillyardError(f"{display_path(path)} {unread.reason}")
+        return path
+
+    def transcript(self, path: Path) -> Transcript:
+        return read_transcript(self.vetted(path))
+
+    def run(self, name: str, transcript: Transcript) -> Run:
+        end = transcript.end
+        return Run(
+            id=name,
+            model=transcript.start.model,
+            outcome=end.outcome,
+            activated=tuple(transcript.activated),
+            tokens=end.usage.total,
+            seconds=end.seconds,
+            tool_calls=transcript.tool_calls,
+            tool_errors=transcript.tool_errors,
+            turns=tuple(_turns(transcript, self.talk)) if self.talk else (),
+        )
+
+    def transcripts(self, folder: Path) -> tuple[Run, ...]:
+        """Those of an eval, a flow or a team, if they are wanted."""
+        paths = (path for path in self.inside(folder) if self.talk and path.suffix == ".jsonl")
+        return tuple(self.run(path.stem, self.transcript(path)) for path in paths)
+
+
+def _turns(transcript: Transcript, room: Room) -> Iterator[Turn]:
+    said = ((agent, *each) for agent, event in transcript.events for each in _said(event))
+    for agent, speaker, text, is_error in islice(said, _MOST_TURNS):
+        if room.left <= 0:
+            yield Turn("Note", _NO_ROOM)
+            return
+        yield Turn(speaker, room.fit(text), agent != MAIN, is_error)
+    if rest := sum(1 for _ in said):
+        yield Turn("Note", f"[{rest:,} more turns]")
+
+
+def _said(event: Recorded) -> Iterator[tuple[str, str, bool]]:
+    match event:
+        case Prompt():
+            yield "Request", event.text, False
+        case Reply():
+            yield from [("Model", event.text, False)] * bool(event.text)
+            yield from ((f"Uses {call.name[:80]}", call.arguments, False) for call in event.calls)
+        case Result():
+            yield "Denied" if event.denied else "Tool error" if event.is_error else "Result", event.text, event.is_error
+        case Activated():
+            yield "Skill loaded", event.name, False
+        case HookRan():
+            yield f"{event.event} hook", f"{event.command}\n{event.output}".strip(), event.status != 0
+        case Notice():
+            yield "Note", event.text, False
+        case End() if event.detail:
+            yield "Ended", event.detail, True

@@ -1,0 +1,105 @@
+"""What each client's model gets of a skill or a command, held against what the author typed."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from skillyard.budget.costs import body_of
+from skillyard.clients.base import Client, Session
+from skillyard.clients.placement import installed, why_not_found
+from skillyard.dossier.model import Piece, Sight, View
+from skillyard.dossier.redaction import clipped
+from skillyard.lint.subjects import BundleSubject
+from skillyard.model.listing import Absence, Listed
+from skillyard.model.tree import Kind
+
+LONGEST_DESCRIPTION = 3000
+_LONGEST_LINE, _MOST_LINES = 300, 5
+_ALIKE = 0.5
+
+
+class ClientViews:
+    """One client, with one bundle installed and nothing of the user's own."""
+
+    def __init__(self, client: Client, subject: BundleSubject, redact: Callable[[str], str]) -> None:
+        self._client, self._subject, self._redact = client, subject, redact
+        bundle = subject.bundle
+        project = bundle.root if bundle.kind is Kind.PROJECT else None
+        session = Session(disk=subject.disk, project=project, env=subject.env)
+        self._catalog = client.catalog(installed(session, client, [bundle]))
+        real_path = subject.disk.real_path
+        self._listed = {real_path(each.path): each for each in self._catalog.listed}
+        self._unlisted = {real_path(each.path): each for each in self._catalog.unlisted}
+        self._loaded = {real_path(each.path): each for each in self._catalog.loaded}
+
+    def view(self, path: Path, typed: str) -> View | None:
+        """None where the file is not meant for this client."""
+        subject, client = self._subject, self._client
+        real, skill = subject.disk.real_path(path), subject.skills_by_path.get(path)
+        if entry := self._listed.get(real) or self._copies.get((path.parent.name, subject.disk.read(path).data)):
+            return self._activated(self._described(entry, typed), entry.path)
+        if absent := self._unlisted.get(real):
+            winner = f" ({subject.relative(absent.winner)})" if absent.winner else ""
+            sight = Sight.HIDDEN if absent.absence is Absence.HIDDEN else Sight.MISSING
+            return self._activated(View(sight=sight, reason=absent.reason + winner), path)
+        if skill and client in subject.wanted[path] and not subject.has_copy_for(client, skill):
+            return View(sight=Sight.MISSING, reason=f"{client.title} {why_not_found(client, subject.bundle, skill)}")
+        return None
+
+    @cached_property
+    def _copies(self) -> dict[tuple[str, bytes], Listed]:
+        """A project may keep the same skill once for each client."""
+        return {(each.path.parent.name, self._subject.disk.read(each.path).data): each for each in self._catalog.listed}
+
+    def _described(self, entry: Listed, typed: str) -> View:
+        if entry.description is None and not entry.starved:
+            return View(sight=Sight.NAME_ONLY, name=entry.name)
+        sent = " ".join((entry.description or "").split())
+        if typed in (sent, html.unescape(sent)):
+            return View(sight=Sight.FULL, name=entry.name)
+        pieces = self._compared(typed, sent, LONGEST_DESCRIPTION)
+        if sent.startswith(typed) and not entry.cut:  # it adds `when_to_use`, or makes up for a missing description
+            return View(sight=Sight.FULL, name=entry.name, description=pieces)
+        is_cut = bool(entry.cut) or typed.startswith(sent)
+        reason = "the list of skills has no room left" if entry.starved else "it is too long" if entry.cut else ""
+        return View(sight=Sight.CUT if is_cut else Sight.CHANGED, name=entry.name, description=pieces, reason=reason)
+
+    def _activated(self, view: View, path: Path) -> View:
+        loaded = self._loaded.get(self._subject.disk.real_path(path))
+        if not loaded or not self._client.expands_body:
+            return view
+        activation = self._client.activate(self._catalog.session, loaded, "")
+        pairs = _changed_lines(body_of(loaded.document).text, activation.text or "")
+        rewritten = tuple(self._compared(old, new, _LONGEST_LINE) for old, new in islice(pairs, _MOST_LINES))
+        return replace(view, rewritten=rewritten, commands=activation.commands)
+
+    def _compared(self, typed: str, sent: str, most: int) -> tuple[Piece, ...]:
+        """Redacted first, since a secret in pieces is no longer recognised."""
+        return tuple(_differences(*(self._redact(clipped(each, most)) for each in (typed, sent))))
+
+
+def _changed_lines(typed: str, sent: str) -> Iterator[tuple[str, str]]:
+    """From the end, since a client puts lines of its own at the start."""
+    old, new = ([line.strip() for line in text.strip().splitlines()] for text in (typed, sent))
+    kept = set(new)
+    return ((a, b) for a, b in zip(old, new[-len(old) :], strict=False) if a not in kept)
+
+
+def _differences(typed: str, sent: str) -> Iterator[Piece]:
+    old, new = (re.findall(r"\S+\s*", f"{text} ") for text in (typed, sent))
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    # Two unrelated texts share "the" and "a", and marking around those helps nobody.
+    is_alike = shared >= _ALIKE * min(len(old), len(new))
+    for tag, a, b, c, d in matcher.get_opcodes() if is_alike else [("replace", 0, len(old), 0, len(new))]:
+        if b > a:
+            yield Piece("".join(old[a:b]), "kept" if tag == "equal" else "lost")
+        if d > c and tag != "equal":
+            yield Piece("".join(new[c:d]), "added")

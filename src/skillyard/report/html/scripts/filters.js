@@ -1,0 +1,67 @@
+// Search and filters. They narrow every list, and a long list shows only its first rows until it is asked for more.
+
+const searchTexts = new Map();
+const listsShownWhole = new Set();
+const folded = (text) => text.normalize("NFKC").toLowerCase();
+
+function searchText(row) {
+  if (!searchTexts.has(row)) searchTexts.set(row, folded(row.textContent));
+  return searchTexts.get(row);
+}
+
+function applyFilters() {
+  const words = folded(one("#search").value).split(/\s+/).filter(Boolean);
+  const flags = [one("#show").value, one("#group").value].filter(Boolean);
+  const matches = (row) =>
+    flags.every((flag) => row.dataset.flags.split(" ").includes(flag)) &&
+    words.every((word) => searchText(row).includes(word));
+  const counts = new Map();
+  for (const list of all(".list")) {
+    const section = one("h2", list.closest("section")).textContent;
+    counts.set(section, (counts.get(section) ?? 0) + filterList(list, matches));
+  }
+  const found = [...counts].filter(([, count]) => count).map(([section, count]) => `${count} in ${section}`);
+  one("#filtered").hidden = !words.length && !flags.length;
+  one("#filtered span").textContent = found.length ? `Showing ${found.join(", ")}.` : "Nothing matches.";
+}
+
+function filterList(list, matches) {
+  const most = listsShownWhole.has(list) ? Infinity : Number(document.body.dataset.rowsAtFirst);
+  let count = 0;
+  for (const row of all(":scope > .row", list)) {
+    row.hidden = !matches(row);
+    if (!row.hidden) row.classList.toggle("later", ++count > most);
+  }
+  const button = one(":scope > .show-all", list);
+  button.hidden = count <= most;
+  button.textContent = `Show all ${count.toLocaleString("en")}`;
+  one(":scope > .no-match", list).hidden = count > 0;
+  return count;
+}
+
+function setFilters({ search = "", show = "" } = {}) {
+  one("#search").value = search;
+  one("#show").value = show;
+  one("#group").value = "";
+  applyFilters();
+}
+
+whenReady(() => {
+  one(".filters").addEventListener("input", () => {
+    applyFilters();
+    if (!one("#filtered").hidden) one(".row:not([hidden])")?.closest("section").scrollIntoView();
+  });
+  one("#clear").addEventListener("click", () => {
+    setFilters();
+    one("#search").focus();
+  });
+  for (const button of all(".show-all")) {
+    button.addEventListener("click", () => {
+      const next = one(":scope > .later:not([hidden]) > summary", button.parentElement);
+      listsShownWhole.add(button.parentElement);
+      applyFilters();
+      next.focus();
+    });
+  }
+  applyFilters();
+});

@@ -1,0 +1,78 @@
+"""The page's words for our terms. Its readers may never have opened a terminal."""
+
+from skillyard.dossier.model import Sight
+from skillyard.model.audit import Ability, Leg, Verdict
+from skillyard.model.diagnostic import Severity
+from skillyard.model.graph import EdgeKind
+from skillyard.runtime.transcript import Outcome
+
+# Each pair is a tone, which picks a colour and a symbol, and a label.
+STATUSES = {Severity.ERROR: ("bad", "Needs fixing"), Severity.WARNING: ("warn", "Worth a look"), None: ("good", "Fine")}
+SEVERITIES = {Severity.ERROR: ("bad", "Error"), Severity.WARNING: ("warn", "Warning"), Severity.HINT: ("calm", "Hint")}
+VERDICTS = {
+    Verdict.BLOCK: ("bad", "Do not install"),
+    Verdict.REVIEW: ("warn", "Review first"),
+    Verdict.CLEAR: ("good", "Nothing found"),
+}
+SIGHTS = {
+    Sight.FULL: ("good", "In full"),
+    Sight.NAME_ONLY: ("calm", "Name only"),
+    Sight.HIDDEN: ("calm", "Hidden"),
+    Sight.CUT: ("warn", "Cut short"),
+    Sight.CHANGED: ("warn", "Changed"),
+    Sight.MISSING: ("bad", "Missing"),
+}
+EVALS = {0: ("good", "Passed"), 1: ("bad", "Falls short"), 2: ("warn", "Not reliable")}
+OUTCOMES = {
+    Outcome.FINISHED: ("good", "Finished"),
+    Outcome.REACHED: ("good", "Chose the skill"),
+    Outcome.REFUSED: ("warn", "Refused"),
+    Outcome.CUT: ("warn", "Reply cut off"),
+    Outcome.OVERFLOW: ("warn", "Too much text"),
+    Outcome.TURNS: ("warn", "Out of turns"),
+    Outcome.TOKENS: ("warn", "Out of tokens"),
+    Outcome.TIME: ("warn", "Out of time"),
+    Outcome.INTERRUPTED: ("calm", "Interrupted"),
+    Outcome.BLOCKED: ("warn", "Stopped by a hook"),
+    Outcome.HELD: ("warn", "Held by a hook"),
+    Outcome.ERROR: ("bad", "Failed"),
+}
+EVAL_KINDS = {
+    "triggers": "Is it chosen when it should be?",
+    "outputs": "Does it improve the answers?",
+    "tune": "Would another description work better?",
+}
+ABILITIES = {
+    Ability.HOOK: "Runs by itself, with your full rights",
+    Ability.SERVER: "Connects a server, with your full rights",
+    Ability.BIN: "Adds programs, with your full rights",
+    Ability.HOST: "Contacts these addresses",
+    Ability.READS_FILE: "Reads these files",
+    Ability.READS_VARIABLE: "Reads these settings",
+    Ability.WRITES: "Writes outside its folder",
+    Ability.PROGRAM: "Starts these programs",
+    Ability.UNPINNED: "Downloads, at no fixed version",
+    Ability.TOOL: "May do this without asking",
+    Ability.LOAD_COMMAND: "Runs this as it loads",
+    Ability.LICENSE: "Licence",
+}
+LEGS = {Leg.PRIVATE_DATA: "Private data", Leg.UNTRUSTED_CONTENT: "Outside text", Leg.WAY_OUT: "A way out"}
+VERBS = {
+    EdgeKind.DELEGATES: "hands work to",
+    EdgeKind.INVOKES_SKILL: "uses the skill",
+    EdgeKind.RUNS: "runs",
+    EdgeKind.READS: "reads",
+    EdgeKind.MENTIONS: "mentions",
+}
+LIMITS = {
+    "claude-code-listing": "Claude Code’s list of skills, with its own",
+    "codex-listing": "Codex’s list of skills, with its own",
+    "agent-descriptions": "Claude Code’s list of agents",
+    "compaction-total": "What Claude Code keeps in a long chat, if every skill is used",
+    "agents-md-chain": "What Codex reads of AGENTS.md",
+    "metadata": "Name and description, as the standard advises",
+    "body": "Instructions, as the standard advises",
+    "body-lines": "Lines of instructions, as the standard advises",
+    "compaction": "What Claude Code keeps of it in a long chat",
+}
+GROUPS = {"plugin": "plugin", "project": "project", "marketplace": "marketplace", "bare": "folder"}
