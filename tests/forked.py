@@ -10,8 +10,13 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "tests.conftest",
+        "tests.installing",
         "skillyard.cli.run",
         "skillyard.cli.eval",
+        "skillyard.cli.flow",
+        "skillyard.cli.add",
+        "skillyard.install.review",
+        "skillyard.install.takeover",
         "skillyard.jobs.runner",
         "skillyard.runtime.servers",
         "anthropic",

@@ -92,7 +92,7 @@ def split_plugin(text: str) -> tuple[str, str] | None:
 
 
 def parse_source(text: str, *, start: Path | None, root: Path | None, sha256: str = "") -> Source:
-    """A local path is read from `start`, if there is one, and is recorded from `root`, or whole without one."""
+    """A local path is read from `start`, if there is one, and recorded from `root` unless typed whole."""
     text, _, pinned = text.strip().partition("#sha256=")
     sha256 = (sha256 or pinned).strip().lower().removeprefix("sha256:")
     if not text or text.startswith("-") or not text.isprintable():
@@ -149,7 +149,8 @@ def _local(text: str, start: Path, root: Path | None, sha256: str) -> Source | N
         path = Path(os.path.abspath(start / os.path.expanduser(typed)))
         if _is_repository(path) if ref else os.path.exists(path):
             path = path.parent if path.name == SKILL_FILE else path
-            location = display_path(path, root) if root else path.as_posix()
+            is_whole = os.path.isabs(os.path.expanduser(typed)) and not (root and path.is_relative_to(root))
+            location = display_path(path, root) if root and not is_whole else path.as_posix()
             is_marked = location in (".", "..") or location.startswith("../") or os.path.isabs(location)
             is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
             source = Source(location if is_marked else f"./{location}", ref or "HEAD" * is_bare, sha256=sha256)

@@ -38,7 +38,9 @@ def _title(key: str, package: Package) -> str:
 
 
 def _power(power: Power) -> str:
-    return one_line(power.value) + (style(f" ({one_line(power.place)})", dim=True) if power.place else "")
+    return one_line(power.value) + (
+        style(f" ({one_line(power.place.split('/', 2)[-1])})", dim=True) if power.place else ""
+    )
 
 
 def reviews_text(reviews: Sequence[Review]) -> str:
@@ -73,7 +75,8 @@ def _heading(review: Review) -> Iterator[str]:
 
 def _powers(review: Review) -> Iterator[str]:
     for kind, title in _TITLES.items():
-        if shown := ", ".join(_power(each) for each in review.powers if each.kind == kind):
+        show = _power if kind not in (Ability.PROGRAM, Ability.TOOL) else lambda each: one_line(each.value)
+        if shown := ", ".join(show(each) for each in review.powers if each.kind == kind):
             yield f"  {title}: {shown}"
         elif kind == Ability.LICENSE:
             yield f"  {title}: none stated"
