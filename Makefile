@@ -6,7 +6,7 @@ CLIENTS ?= conformance
 # Where `make live` keeps llama.cpp and its model: about 3 GB.
 LIVE_CACHE ?= .live
 
-.PHONY: demo test lint conformance live bench docs
+.PHONY: demo test lint fuzz conformance live bench docs
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -35,6 +35,11 @@ lint: $(READY)
 conformance: $(READY) $(if $(filter conformance,$(CLIENTS)),conformance/node_modules/.package-lock.json)
 	$(BIN)/python -m conformance --clients "$(CLIENTS)" $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
 
+FUZZ ?= frontmatter check audit own-files
+fuzz: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check -r fuzz/requirements.txt
+	status=0; for target in $(FUZZ); do $(BIN)/python -m fuzz $$target $(ARGS) || status=1; done; exit $$status
+
 live: $(READY)
 	$(BIN)/python -m live --cache "$(LIVE_CACHE)" $(ARGS)
 
@@ -44,3 +49,4 @@ bench: $(READY)
 
 docs: $(READY)
 	$(BIN)/skillyard rule --format markdown > docs/rules.md
+	$(BIN)/skillyard flow schema > docs/flow.schema.json
