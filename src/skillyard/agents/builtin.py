@@ -45,7 +45,7 @@ class BuiltInAgent:
         trusted = [origin for origin in library.origins if origin.name not in task.distrusted]
         session = Session(library, trusted, self._models, options, Person())
         async with session.opened():
-            await session.turn(task.prompt)
+            await session.turn(task.prompt, task.start_with)
         return session.run.recorder.transcript
 
     async def answer(self, prompt: str) -> Reply:

@@ -50,6 +50,8 @@ class Task:
     tools: tuple[str, ...] = ()
     """On our runtime, the only tools that are offered. A client offers its own, within `allow`."""
     limits: Limits = Limits()  # noqa: RUF009 (it is frozen)
+    start_with: str = ""
+    """A skill that our runtime activates before the first reply. A client must be asked in the prompt."""
     stop_at: str = ""
     """A skill whose activation ends the run."""
 

@@ -11,6 +11,7 @@ from skillyard.agents.pool import AgentPool
 from skillyard.cli.console import Console, say
 from skillyard.cli.running import DATABASE, database_option
 from skillyard.evals.trials import Lab
+from skillyard.flows.workshop import Workshop
 from skillyard.model.extras import agent_extra
 from skillyard.teams.waking import Office
 
@@ -19,7 +20,7 @@ from skillyard.teams.waking import Office
 @database_option
 @click.option("--jobs", type=click.IntRange(1, 1000), default=4, show_default=True, help="Runs at a time.")
 def command(database: str | None, jobs: int) -> None:
-    """Do the runs that evals and teams send through Postgres, until Ctrl-C.
+    """Do the runs that evals, flows and teams send through Postgres, until Ctrl-C.
 
     The project must have the same path here as where the run began. Runs use this machine's keys and clients, so
     whoever can write to the database can act as you.
@@ -31,11 +32,12 @@ def command(database: str | None, jobs: int) -> None:
 
     async def serve() -> None:
         agents = AgentPool(os.environ)
-        office = Office(os.environ, agents)
+        office, workshop = Office(os.environ, agents), Workshop(os.environ, agents)
         try:
-            await work(database, Lab(os.environ, agents).handlers | office.handlers, jobs, say)
+            await work(database, Lab(os.environ, agents).handlers | office.handlers | workshop.handlers, jobs, say)
         finally:
             office.close()
+            workshop.close()
             await agents.close()
 
     asyncio.run(Console(streams=False).interruptibly(serve()))

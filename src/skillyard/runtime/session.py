@@ -18,6 +18,7 @@ from skillyard.budget.tokens import estimate
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
 from skillyard.model.tree import Kind, PartKind
+from skillyard.runtime.activation import attach
 from skillyard.runtime.briefing import ROLE, project_instructions, system_prompt
 from skillyard.runtime.catalog import Catalog
 from skillyard.runtime.conversation import Conversation, Ending, Run, RunOptions, Tool
@@ -134,13 +135,13 @@ class Session:
                 self._main.notice(str(error))
         return tools
 
-    async def turn(self, text: str) -> Ending:
-        """One prompt, to its answer. After a cancellation the session can take another."""
+    async def turn(self, text: str, skill: str = "") -> Ending:
+        """One prompt, to its answer, with `skill` active. After a cancellation the session can take another."""
         self.ending = Ending(Outcome.INTERRUPTED)
         self.run.budget.turns, self._main.model, self._main.grants = 0, self._model, []
         try:
             async with asyncio.timeout(self.run.options.limits.seconds):
-                self.ending = await self._turn(text)
+                self.ending = await self._turn(text, skill)
         except TimeoutError:
             self.ending = Ending(Outcome.TIME)
         except SkillyardError as error:
@@ -149,13 +150,15 @@ class Session:
             self.run.halt = None
         return self.ending
 
-    async def _turn(self, text: str) -> Ending:
+    async def _turn(self, text: str, skill: str) -> Ending:
         main = self._main
         ruling = await main.fire("UserPromptSubmit", prompt=text)
         if self.run.halt or ruling.objections:
             return self.run.halt or Ending(Outcome.BLOCKED, "\n".join(ruling.objections))
         parts = [*self._context, *ruling.context, text]
-        if typed := _SLASH_COMMAND.fullmatch(text.strip()):
+        if skill:  # without arguments, which could end up in a command of the skill
+            parts.append(await attach(main, self.run.catalog.entries[skill], "", "person"))
+        elif typed := _SLASH_COMMAND.fullmatch(text.strip()):
             parts.append(await start_skill(main, self.run.catalog.find(typed[1], by_person=True), typed[2] or ""))
         main.request, self._context = text, []
         main.add(Prompt(text="\n\n".join(parts)))

@@ -23,6 +23,7 @@ from skillyard.model.document import BOM, Document, Span
 INPUT_TYPES: dict[str, Any] = {"string": str, "integer": int, "number": int | float, "boolean": bool, "list": list}
 INTERPRETER = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|python[\d.]*|node|deno|bun|ruby|perl")
 _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-e|--eval|-Command")
+_TEMPLATED = re.compile(r"\{[{%]")
 _FIELDS = {
     "agent": ("output", "files"),
     "refine": ("output", "files", "passed", "rounds", "unmet"),
@@ -131,7 +132,11 @@ class _Checker:
             yield self._at((*keys, "for_each", "as"), f"the name `{step.for_each.name}` is taken", "Choose another.")
         if step.for_each and isinstance(step.for_each.items, list) and len(step.for_each.items) > step.for_each.max:
             yield self._at((*keys, "for_each", "in"), f"there are over {step.for_each.max:,} items", "Raise `max`.")
-        yield from self._command(step.run or [], (*keys, "run"))
+        for role in step.roles:
+            if any(each.startswith(("Write", "Edit")) for each in role.tools or ()) and not getattr(role, "write", ()):
+                remedy = "Name the files in `write`, which grants the tools too."
+                yield self._at((*keys, step.kinds[0]), "an agent may write, and nothing would be kept", remedy)
+        yield from self._command(step.run or [], (*keys, "run"), is_fed=bool(_TEMPLATED.search(step.stdin or "")))
 
     def _gate(self, step: Step, keys: Keys) -> Iterator[FlowFault]:
         if not (gate := step.gate):
@@ -146,16 +151,19 @@ class _Checker:
             yield self._at(
                 (*keys, "schema", *fault[0]), f"the schema is not valid: {fault[1]}", "Follow draft 2020-12."
             )
-        yield from self._command(gate.run or [], (*keys, "run"))
+        yield from self._command(gate.run or [], (*keys, "run"), is_fed=True)
 
-    def _command(self, words: list[str], keys: Keys) -> Iterator[FlowFault]:
+    def _command(self, words: list[str], keys: Keys, *, is_fed: bool) -> Iterator[FlowFault]:
         is_interpreting = False
         for index, word in enumerate(words):
-            if is_interpreting and _CODE_FOLLOWS.fullmatch(words[index - 1]) and re.search(r"\{[{%]", word):
+            if is_interpreting and _CODE_FOLLOWS.fullmatch(words[index - 1]) and _TEMPLATED.search(word):
                 remedy = """Pass the value as an argument: [sh, -c, 'echo "$1"', sh, "{{ value }}"]."""
                 yield self._at((*keys, index), "a template here would be run as code", remedy)
             is_option = word.startswith("-") or words[index - 1] in ("-o", "-euo", "-eo")
             is_interpreting = bool(INTERPRETER.fullmatch(os.path.basename(word))) or (is_interpreting and is_option)
+        has_no_script = all(each in ("-", "-s", "-e", "-u", "-eu", "-x") for each in words[1:])
+        if is_fed and words and INTERPRETER.fullmatch(os.path.basename(words[0])) and has_no_script:
+            yield self._at(keys, "standard input would be run as code", "Name a script, which reads it as data.")
 
     def _template(self, keys: Keys, source: str, steps: _Visible | None, names: Sequence[str]) -> Iterator[FlowFault]:
         """Without `steps`, the value is needed before the first step runs."""

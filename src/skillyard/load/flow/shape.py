@@ -122,6 +122,8 @@ class Shaper:
         if isinstance(value, float):
             whole = int(node.text) if node.text.isdigit() else int(value) if value.is_integer() else value
             value = whole if math.isfinite(value) else node.text
+        if isinstance(value, str) and keys[-3:-1] == ("for_each", "in"):
+            self.templates[keys] = value
         if isinstance(kind, inspect.BoolType) and not isinstance(value, bool):
             self._fault(keys, "must be true or false")
         elif isinstance(kind, inspect.LiteralType) and (value not in kind.values or value is True):

@@ -119,7 +119,7 @@ class _Meter(NodeTransformer):
             node.nodes = [_filtered(each, "string") for each in node.nodes]
         elif isinstance(node, nodes.Compare | nodes.Operand):
             node.expr = _filtered(node.expr, "_paid")
-        elif isinstance(node, nodes.Test | nodes.Getitem) and not isinstance(getattr(node, "arg", 0), nodes.Const):
+        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             node.node = _filtered(node.node, "_paid")
         return node
 

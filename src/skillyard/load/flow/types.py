@@ -72,6 +72,11 @@ class Role(_Part, frozen=True, kw_only=True):
     read: Paths | None = None
     budget: Budget = Budget()
 
+    @property
+    def choice(self) -> str:
+        """The template that names its model or client. Empty for the default."""
+        return self.model or self.client or ""
+
 
 class Agent(Role, frozen=True, kw_only=True):
     """One task. The agent works in a copy of the working folder, and only changes within `write` come back."""

@@ -1,0 +1,264 @@
+"""`skillyard flow`."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from functools import wraps
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+import click
+import msgspec
+
+from skillyard.cli.console import Console, is_attended, say
+from skillyard.cli.flow_planning import draft_plan, find_skills, require_trust, store_plan
+from skillyard.cli.options import format_option, terminal_columns
+from skillyard.cli.running import (
+    GIVEN,
+    POSITIVE,
+    Command,
+    agent_options,
+    database_option,
+    sandbox_options,
+    seal,
+    trust_option,
+)
+from skillyard.flows.execution import Execution, Pace
+from skillyard.flows.journal import Decision, Event, State
+from skillyard.flows.outline import outline
+from skillyard.flows.plan import RECORDS, Plan, read_plan
+from skillyard.flows.record import RunRecord, StepRecord, read_run, run_folders
+from skillyard.load.flow.templates import as_text
+from skillyard.load.flow.types import json_schema
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.report import flow as report
+from skillyard.report.terminal import printable
+from skillyard.runtime.sandbox import SandboxOptions
+
+_STATUS = {State.DONE: 0, State.UNMET: 1, State.FAILED: 1, State.REJECTED: 1, State.WAITING: 1}
+_Choice = Literal["approve", "reject", "again", "skip"]
+_trust_flag = click.option(
+    "--trust", is_flag=True, help="Go on with a run that someone else began, or a changed package."
+)
+
+
+def _pace_options(command: Command) -> Command:
+    """They reach the command as one argument, `pace`."""
+
+    @click.option("--jobs", type=click.IntRange(1, 1000), default=Pace.jobs, show_default=True, help="Calls at a time.")
+    @click.option("--max-tokens", type=POSITIVE, help="Start no agent once the run has spent this many.")
+    @database_option
+    @format_option("json")
+    @wraps(command)
+    def wrapped(jobs: int, max_tokens: int | None, database: str | None, **rest: Any) -> Any:
+        return command(pace=Pace(jobs=jobs, max_tokens=max_tokens, database=database), **rest)
+
+    return wrapped
+
+
+@click.group("flow")
+def command() -> None:
+    """Run steps whose order, gates and limits are fixed in a YAML file."""
+
+
+@command.command()
+@click.argument("file", type=GIVEN)
+@click.option("--input", "inputs", metavar="NAME=VALUE", multiple=True, help="A value for one of the flow's inputs.")
+@click.option("--id", "run_id", metavar="ID", help="A name for the run.")
+@agent_options
+@click.option("--dry-run", is_flag=True, help="Print the plan and the most calls that it can make.")
+@trust_option
+@sandbox_options
+@_pace_options
+def run(
+    file: Path, inputs: Sequence[str], agents: Sequence[str], sandbox: SandboxOptions, pace: Pace, **given: Any
+) -> None:
+    """Run the flow in FILE, and print its output.
+
+    --model or --agent serves the steps that name neither. The status is 1 if a step fails or waits for approval.
+    """
+    if len(agents) > 1:
+        raise click.UsageError("give one --model or --agent; a step can name another")
+    if given["run_id"] is not None and not re.fullmatch(r"\w[\w.-]{0,63}", given["run_id"]):
+        raise click.UsageError("--id takes up to 64 letters, digits, _, - and ., and begins with none of the last two")
+    plan = draft_plan(file, inputs, "".join(agents), sandbox)
+    planned = outline(plan)
+    if given["dry_run"]:
+        find_skills(plan)
+        is_json = given["output_format"] == "json"
+        click.echo(report.render_json(planned) if is_json else report.render_outline(planned, terminal_columns()))
+        return
+    plan = store_plan(plan, given["run_id"], trust=given["trust"], needs_agents=not pace.database)
+    say(f"Run {plan.id}. If it stops early: skillyard flow resume {plan.id}")
+    _finish(_carry_out(plan, pace), given["output_format"])
+
+
+@command.command()
+@click.argument("run_id", metavar="[ID]", required=False)
+@click.option("--yes", is_flag=True, help="Run an unfinished step with side effects again.")
+@click.option("--skip", is_flag=True, help="Count such a step as done, with an empty output.")
+@_trust_flag
+@_pace_options
+def resume(run_id: str | None, pace: Pace, output_format: str, *, yes: bool, skip: bool, trust: bool) -> None:
+    """Go on with a run, by default the latest. No finished step runs again, and a failed one is tried anew."""
+    if yes and skip:
+        raise click.UsageError("give either --yes or --skip")
+    record = read_run(folder := _folder(run_id))
+    if not record.state.is_complete and record.state is not State.REJECTED:
+        record = _carry_out(
+            _own_plan(folder, trust=trust), pace, if_unsure="again" if yes else "skip" if skip else None
+        )
+    _finish(record, output_format)
+
+
+@command.command()
+@click.argument("run_id", metavar="ID")
+@click.argument("steps", metavar="[STEP]...", nargs=-1)
+@click.option("--reject", is_flag=True, help="Say no, which ends the run.")
+@click.option("--comment", default="", metavar="TEXT", help="It becomes the step's output.")
+@_trust_flag
+@_pace_options
+def approve(run_id: str, steps: Sequence[str], comment: str, pace: Pace, output_format: str, **given: bool) -> None:
+    """Approve the step that waits, and go on. Where several wait, name them."""
+    record = read_run(folder := _folder(run_id))
+    waiting = [each for each in record.steps if each.kind == "approve" and each.state is State.WAITING]
+    if not waiting or record.state is State.REJECTED:
+        raise SkillyardError(f"no step of run `{record.id}` waits for approval; its state is {record.state}")
+    if not steps and len(waiting) > 1:
+        raise SkillyardError(f"name a step, or an id for all of its items: {_keys(waiting)}")
+    decisions = _decisions(_named(waiting, steps, "waiting step"), "reject" if given["reject"] else "approve", comment)
+    _finish(_carry_out(_own_plan(folder, trust=given["trust"]), pace, decisions), output_format)
+
+
+@command.command("list")
+@format_option("json")
+def list_runs(output_format: str) -> None:
+    """List the runs that were begun in this folder."""
+    runs, folders = [], run_folders(Path.cwd())
+    for folder in folders:
+        try:
+            runs.append(read_run(folder))
+        except SkillyardError as error:
+            say(f"warning: {error}")
+    brief = [{key: getattr(each, key) for key in ("id", "name", "file", "started", "state", "tokens")} for each in runs]
+    is_json = output_format == "json"
+    click.echo(report.render_json({"runs": brief}) if is_json else report.render_list(runs, terminal_columns()))
+    sys.exit(2 * (len(runs) < len(folders)))
+
+
+@command.command()
+@click.argument("run_id", metavar="[ID]", required=False)
+@click.argument("steps", metavar="[STEP]...", nargs=-1)
+@format_option("json")
+def show(run_id: str | None, steps: Sequence[str], output_format: str) -> None:
+    """Show each step's exact prompt and reply, and its tokens and time."""
+    record = read_run(_folder(run_id))
+    chosen = _named(record.steps, steps, "step")
+    if output_format == "json":
+        click.echo(report.render_json(msgspec.structs.replace(record, steps=tuple(chosen))))
+    else:
+        click.echo(report.render_run(record, chosen, terminal_columns()))
+
+
+@command.command()
+def schema() -> None:
+    """Print the JSON Schema of flow files, for an editor."""
+    click.echo(json_schema(), nl=False)
+
+
+def _folder(run_id: str | None) -> Path:
+    known = run_folders(Path.cwd())
+    if not (matching := [each for each in known if run_id in (None, each.name)]):
+        latest = ", ".join(each.name for each in known[-5:]) or "none"
+        raise SkillyardError(f"there is no such run in {RECORDS.as_posix()}; the latest are: {latest}")
+    return matching[-1]
+
+
+def _own_plan(folder: Path, *, trust: bool) -> Plan:
+    plan = read_plan(folder)
+    if plan.folder.resolve() != folder.resolve():
+        raise SkillyardError(f"this run was begun in {plan.folder}, and can go on only there")
+    if not (trust or seal(folder).exists()):
+        shown = display_path(folder / "plan.json")
+        raise SkillyardError(
+            f"you did not begin this run here, and it may run anything; read {shown}, then pass --trust"
+        )
+    require_trust(plan, trust=trust or None)
+    return plan
+
+
+def _named(steps: Sequence[StepRecord], names: Sequence[str], noun: str) -> list[StepRecord]:
+    """All of them, if there are no names."""
+    if unknown := {*names} - {name for each in steps for name in (each.id, each.key)}:
+        raise SkillyardError(f"there is no {noun} `{min(unknown)}`; there are: {_keys(steps)}")
+    return [each for each in steps if not names or each.id in names or each.key in names]
+
+
+def _keys(steps: Sequence[StepRecord]) -> str:
+    return ", ".join(each.key for each in steps[:20]) + ", ..." * (len(steps) > 20)
+
+
+def _decisions(steps: Sequence[StepRecord], choice: _Choice, comment: str = "") -> list[Decision]:
+    now, comment = datetime.now().astimezone().isoformat(timespec="seconds"), comment.encode(errors="replace").decode()
+    return [Decision(key=each.key, choice=choice, comment=comment, time=now) for each in steps]
+
+
+def _carry_out(
+    plan: Plan, pace: Pace, decisions: Sequence[Decision] = (), if_unsure: _Choice | None = None
+) -> RunRecord:
+    """Only the run itself can tell that a step is unsure, since a worker may have finished it meanwhile."""
+    while True:
+        advancing = Execution(plan, pace, os.environ, _watch, say).advance(decisions)
+        if not asyncio.run(Console(streams=False).interruptibly(advancing)):
+            say(f"Interrupted. Nothing is lost: skillyard flow resume {plan.id}")
+            sys.exit(130)
+        record = read_run(plan.folder)
+        unsure = [each for each in record.steps if each.state is State.UNSURE and each.kind in ("run", "agent")]
+        if record.state is not State.UNSURE:
+            return record
+        decisions, if_unsure = _decisions(unsure, if_unsure) if if_unsure else _ask_about(unsure), None
+        if not decisions:
+            say(f"Begun and not finished, with side effects that may have happened: {_keys(unsure)}")
+            return record
+
+
+def _ask_about(unsure: Sequence[StepRecord]) -> list[Decision]:
+    decisions = []
+    for step in unsure if is_attended() else ():
+        question = f"{step.key} has side effects, and was begun and not finished. Run it again, skip it, or stop?"
+        choice = click.prompt(
+            printable(question), type=click.Choice(["again", "skip", "stop"]), default="stop", err=True
+        )
+        if choice == "stop":
+            break
+        decisions += _decisions([step], "again" if choice == "again" else "skip")
+    return decisions
+
+
+def _watch(event: Event) -> None:
+    for line in report.progress(event):
+        click.secho(line, err=True, dim=not line.startswith("note:"))
+
+
+def _finish(record: RunRecord, output_format: str) -> NoReturn:
+    if output_format == "json":
+        click.echo(report.render_json(record))
+    elif record.state.is_complete and (text := as_text(record.output)):
+        # Into a file or a pipe goes the exact text.
+        click.echo(printable(text) if sys.stdout.isatty() else text, nl=not text.endswith("\n"), color=True)
+    for line in (*report.obstacles(record), report.summary(record)):
+        say(line)
+    resuming = f"skillyard flow resume {record.id}"
+    if record.state is State.WAITING:
+        say(f"To go on: skillyard flow approve {record.id}")
+    elif record.state is State.UNSURE:
+        say(f"To run that again: {resuming} --yes\nTo count it as done: {resuming} --skip")
+    elif not record.state.is_complete and record.state is not State.REJECTED:
+        say(f"For the details: skillyard flow show {record.id}\nTo try again from there: {resuming}")
+    sys.exit(_STATUS.get(record.state, 2))

@@ -1,0 +1,193 @@
+"""From a flow file to a stored plan: its faults, its agents, its skills, and trust."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import unicodedata
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from skillyard.agents.pool import AgentPool, is_client
+from skillyard.cli.console import is_attended, say
+from skillyard.cli.evaluating import Terms
+from skillyard.cli.installing import current_user
+from skillyard.cli.running import default_model, new_record, put_seal, trust_store
+from skillyard.evals.plans import Conditions
+from skillyard.evals.subject import Arena, find_arena, staged
+from skillyard.flows.inputs import bind_inputs
+from skillyard.flows.plan import Kit, Plan, write_plan
+from skillyard.install.scope import was_installed
+from skillyard.load.disk import Disk, normalized
+from skillyard.load.flow.file import read_flow
+from skillyard.load.flow.templates import render
+from skillyard.load.flow.types import Flow, Role, every_step
+from skillyard.model.diagnostic import Diagnostic, Severity
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE, Kind
+from skillyard.report.check_text import diagnostic_text
+from skillyard.report.terminal import one_line
+from skillyard.runtime.library import Origin
+from skillyard.runtime.rules import parse_rules
+from skillyard.runtime.sandbox import SandboxOptions
+from skillyard.runtime.trust import Claim, digest
+
+_SKILL_FOLDERS = ("", "skills", ".claude/skills", ".agents/skills")
+_LOCK = re.compile(rb"(?m)^disable-model-invocation *:.*\n")
+
+
+def draft_plan(file: Path, inputs: Sequence[str], default: str, sandbox: SandboxOptions) -> Plan:
+    """Without an id or skills yet. Nothing is written."""
+    flow = _read(file := normalized(file))
+    plan = Plan(
+        id="ID",
+        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        work=str(Path.cwd().resolve()),
+        file=str(file.parent.resolve() / file.name),
+        flow=flow,
+        inputs=bind_inputs(flow.inputs, inputs),
+        agents={},
+        kits={},
+        sandbox=sandbox,
+    )
+    agents = {}
+    for role in _roles(flow):
+        parse_rules(role.tools or (), granting=True)
+        name = render(role.choice, plan.values).strip() or default or default_model()
+        agents[role.choice] = _anchored(name, file.parent if role.choice else Path())
+    return replace(plan, agents=agents)
+
+
+def _read(file: Path) -> Flow:
+    found = read_flow(Disk().read(file))
+    if found.flow is None:
+        for fault in found.faults[:20]:
+            rule, place = "flow-template-invalid" if fault.in_template else "flow-invalid", fault.span.locate()
+            shown = Diagnostic(
+                rule=rule,
+                severity=Severity.ERROR,
+                message=fault.message,
+                location=place,
+                targets=(),
+                remedy=fault.remedy,
+            )
+            click.echo(diagnostic_text(shown) + "\n", err=True)
+        raise SkillyardError(f"{display_path(file)} is not a valid flow, and nothing was run")
+    return found.flow
+
+
+def _roles(flow: Flow) -> list[Role]:
+    return [role for step in every_step(flow.steps) for role in step.roles]
+
+
+def _anchored(agent: str, beside: Path) -> str:
+    """A worker has another working directory."""
+    if not agent.startswith("replay:"):
+        return agent
+    path = agent.removeprefix("replay:")
+    is_beside = not os.path.exists(path) and os.path.exists(beside / path)
+    return f"replay:{os.path.abspath(beside / path if is_beside else path)}"
+
+
+def find_skills(plan: Plan) -> dict[str, Arena]:
+    names = dict.fromkeys(role.skill for role in _roles(plan.flow) if role.skill)
+    return {name: find_arena(_skill_folder(name, Path(plan.file).parent), alone=True) for name in names}
+
+
+def _skill_folder(name: str, beside: Path) -> Path:
+    tops = (beside, Path.cwd(), beside.parent, beside.parent.parent, Path.home())
+    places = [top / each for top in tops for each in _SKILL_FOLDERS if top != Path.home() or each.startswith(".")]
+    spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
+    for folder in (place / each for place in (beside, Path.cwd(), *places) for each in spellings):
+        if os.path.isfile(folder / SKILL_FILE):
+            return folder
+    raise SkillyardError(
+        f"there is no skill `{name}` beside the flow, here, or in {', '.join(_SKILL_FOLDERS[1:])}; give its path"
+    )
+
+
+def store_plan(plan: Plan, run_id: str | None, *, trust: bool | None, needs_agents: bool) -> Plan:
+    """Whatever can be refused is refused before the run's folder is made."""
+    if not all(plan.agents.values()):
+        raise click.UsageError("say what to run on, with --model or --agent")
+    require_trust(plan, trust=trust)
+    pool = AgentPool(os.environ)
+    for agent in plan.agents.values() if needs_agents else ():
+        pool.get(agent)
+    arenas, distrusted = find_skills(plan), {}
+    for name, arena in arenas.items():
+        users = [plan.agent_of(role) for role in _roles(plan.flow) if role.skill == name]
+        distrusted[name] = Terms(Conditions(), trust).settled([arena], users).distrusted
+    fresh = new_record("flows")
+    plan = replace(plan, id=run_id or fresh.name)
+    try:
+        plan.folder.mkdir()
+    except FileExistsError:
+        raise SkillyardError(
+            f"there is a run `{plan.id}` already; use `flow resume {plan.id}`, or another --id"
+        ) from None
+    except OSError as error:
+        raise SkillyardError(f"cannot make {display_path(plan.folder)}: {error.strerror}") from None
+    try:
+        has_client = any(map(is_client, plan.agents.values()))
+        kits = {
+            name: _kit(arena, plan.folder / "skills" / str(number), distrusted[name], unlocked=has_client)
+            for number, (name, arena) in enumerate(arenas.items())
+        }
+        write_plan(plan := replace(plan, kits=kits))
+    except BaseException:
+        shutil.rmtree(plan.folder, ignore_errors=True)
+        raise
+    put_seal(plan.folder)
+    return plan
+
+
+def _kit(arena: Arena, into: Path, distrusted: tuple[str, ...], *, unlocked: bool) -> Kit:
+    """To name a locked skill in a flow is to start it, and on a client only the model can do that."""
+    assert arena.folder
+    text = _LOCK.sub(b"", (arena.folder / SKILL_FILE).read_bytes(), count=1) if unlocked else None
+    copy = staged(arena, into, skill_file=text)
+    skills, plugins = (tuple(map(str, roots)) for roots in (copy.skills, copy.plugins))
+    return Kit(name=arena.name, skills=skills, plugins=plugins, distrusted=distrusted)
+
+
+def require_trust(plan: Plan, *, trust: bool | None) -> None:
+    """For a flow that came with `skillyard add`. Trust goes by the whole package, since its scripts run too."""
+    file, user = Path(plan.file).resolve(), current_user()
+    if not was_installed(file, user):
+        return
+    root = next(folder for folder in file.parents if not was_installed(folder.parent, user))
+    origin = Origin(f"the flow {plan.flow.name}", root, Kind.BARE)
+    claim = Claim(origin, tuple(_commands(plan.flow)), tuple(_grants(plan.flow)))
+    # Not the bare digest: whoever trusted the package's hooks has not seen this flow.
+    hashed = sha256(os.fsencode(f"{digest(origin)} {file.relative_to(root)}")).hexdigest()
+    if trust is not False and trust_store().has(hashed):
+        return
+    say(f"{one_line(display_path(file))} came with `skillyard add`, and is new or has changed.")
+    for title, lines in (("It runs with your full rights:", claim.commands), ("Its agents may:", claim.grants)):
+        if lines:
+            say("\n    ".join([f"  {title}", *map(one_line, lines)]))
+    if not (trust or (trust is None and is_attended() and click.confirm("Trust it?", err=True))):
+        raise SkillyardError("this flow needs your trust: read it, then pass --trust")
+    trust_store().add(hashed, claim)
+
+
+def _commands(flow: Flow) -> Iterator[str]:
+    for step in every_step(flow.steps):
+        yield from (f"{step.id}: {shlex.join(each)}" for each in (step.run, step.gate and step.gate.run) if each)
+
+
+def _grants(flow: Flow) -> Iterator[str]:
+    for step in every_step(flow.steps):
+        for role in step.roles:
+            rights = [f"run on {role.choice}"] * bool(role.choice) + [f"use {each}" for each in role.tools or ()]
+            rights += [f"write {each}" for each in getattr(role, "write", ())]
+            yield from [f"{step.id}: {', '.join(rights)}"] * bool(rights)

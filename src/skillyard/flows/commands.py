@@ -1,0 +1,133 @@
+"""The command lines of steps and gates, and the files in them that an agent must leave alone."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillyard.agents.changes import exactly
+from skillyard.flows.plan import Plan
+from skillyard.load.flow.file import INTERPRETER
+from skillyard.load.flow.templates import TemplateFaultError, as_text, evaluate, render
+from skillyard.load.flow.types import Step, every_step
+from skillyard.model.errors import SkillyardError
+
+_SCRIPT = re.compile(r"[^\s-]\S*\.(?:py|sh|bash|[cm]?[jt]s|rb|pl|ps1)")
+_SETTINGS = {
+    "make": ("Makefile", "GNUmakefile", "*.mk"),
+    "pytest": ("conftest.py", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "/pytest.py"),
+    **dict.fromkeys(("npm", "npx", "pnpm", "yarn"), ("package.json", ".npmrc")),
+}
+"""What these programs obey without being told to."""
+
+
+def command_line(words: Sequence[str], values: Mapping[str, object], plan: Plan) -> list[str]:
+    """A word that is one expression for a list gives an argument for each item."""
+    argv: list[str] = []
+    for word in words:
+        value = evaluate(word, values)
+        for text in map(as_text, value if isinstance(value, list) else [value]):
+            if text.startswith("-") and not word.startswith("-"):
+                raise SkillyardError(f"`{word}` gives `{text[:80]}`, which the program would take for an option")
+            argv.append(text)
+    if not argv:
+        raise SkillyardError("the command is empty")
+    index, beside = script_index(argv), Path(plan.file).parent
+    is_written_out = index is not None and argv[index] in words
+    if index is not None and is_written_out and not os.path.exists(Path(plan.work, argv[index])):
+        argv[index] = str(beside / argv[index]) if os.path.isfile(beside / argv[index]) else argv[index]
+    return argv
+
+
+def script_index(argv: Sequence[str]) -> int | None:
+    """Of the word that names the file to run, if one does."""
+    if not INTERPRETER.fullmatch(os.path.basename(argv[0])):
+        return 0 if "/" in argv[0] else None
+    for index, word in enumerate(argv[1:], 1):
+        if re.fullmatch(r"-\w*[cemp]|--eval|-Command", word) and not (word == "-e" and argv[0].endswith("sh")):
+            return None
+        if _SCRIPT.fullmatch(word) or (index == 1 and "/" in word):
+            return index
+    return None
+
+
+class Protection(Struct, frozen=True):
+    patterns: tuple[str, ...] = ()
+    import_folders: tuple[str, ...] = ()
+    """Where a gate's Python looks before it looks in its own library."""
+
+    def shadows(self, path: str) -> bool:
+        below = (
+            path[len(each) + 1 :] if each else path for each in self.import_folders if Path(path).is_relative_to(each)
+        )
+        modules = (re.fullmatch(r"(\w+)(?:/__init__)?(?:\.[\w-]+)?\.(?:pyc?|so)", each) for each in below)
+        return any(each and each[1] in sys.stdlib_module_names for each in modules)
+
+
+class Guard:
+    """Decides which files no change of an agent may reach."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._work = plan, Path(plan.work)
+        steps = list(every_step(plan.flow.steps))
+        self._gates = [self._known(step.gate.run) for step in steps if step.gate and step.gate.run]
+        self._scripts = [each for step in steps if step.run for each in self._script(self._known(step.run))]
+
+    def protection(self, step: Step, values: Mapping[str, object], write: Sequence[str]) -> Protection:
+        """What `write` asks for by name is the agent's product, unless it is its own gate's script."""
+        own = self.own_gate(step, values)
+        always = [*self._inside([self._plan.file]), *self._script(own)]
+        named = [*self._scripts, *(path for argv in (own, *self._gates) for path in self._named(argv))]
+        unasked = [path for path in named if not any(_names(pattern, path) for pattern in write)]
+        obeyed = [each for argv in (own, *self._gates) for word in _words(argv) for each in _SETTINGS.get(word, ())]
+        folders = {os.path.dirname(path) for path in (*always, *named) if path.endswith(".py")}
+        folders |= {"" for argv in (own, *self._gates) if {"-m", "-c"} & {*argv}}
+        chosen = [render(each, values) for each in self._plan.flow.protect]
+        patterns = (*chosen, *(each for each in obeyed if each not in write), *map(exactly, (*always, *unasked)))
+        return Protection(tuple(dict.fromkeys(patterns)), tuple(sorted(folders)))
+
+    def own_gate(self, step: Step, values: Mapping[str, object]) -> list[str]:
+        return command_line(step.gate.run, values, self._plan) if step.gate and step.gate.run else []
+
+    def _known(self, words: Sequence[str]) -> list[str]:
+        """Without the words that depend on a step."""
+        known: list[str] = []
+        for word in words:
+            with suppress(TemplateFaultError):
+                value = evaluate(word, self._plan.values)
+                known += map(as_text, value if isinstance(value, list) else [value])
+        return known
+
+    def _script(self, argv: Sequence[str]) -> list[str]:
+        index = script_index(argv) if argv else None
+        return [] if index is None else list(self._inside([argv[index]]))
+
+    def _named(self, argv: Sequence[str]) -> list[str]:
+        modules = [after.replace(".", "/") for word, after in pairwise(argv) if word == "-m"]
+        paths = self._inside([*argv, *_words(argv), *modules, *(f"{each}.py" for each in modules)])
+        return [*self._script(argv), *(path for path in paths if os.path.exists(self._work / path))]
+
+    def _inside(self, words: Iterable[str]) -> Iterator[str]:
+        """From the working folder, both as written and behind any link."""
+        for word in (each for each in words if each and "\0" not in each):
+            for path in map(Path, (os.path.normpath(self._work / word), os.path.realpath(self._work / word))):
+                if path != self._work and path.is_relative_to(self._work):
+                    yield path.relative_to(self._work).as_posix()
+
+
+def _words(argv: Sequence[str]) -> list[str]:
+    """Those inside `sh -c` and after `--option=` too."""
+    return [word for each in argv for word in re.split(r"""[\s=:;&|<>()'"]+""", each[:2000])]
+
+
+def _names(pattern: str, path: str) -> bool:
+    """Whether the pattern spells out the path, a folder above it, or something inside it."""
+    literal = Path(re.sub(r"[^/]*[*?\[].*", "", pattern).lstrip("/"))
+    return bool(literal.parts) and (Path(path).is_relative_to(literal) or literal.is_relative_to(path))

@@ -1,0 +1,64 @@
+"""Whether an output may pass."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+
+from skillyard.agents.changes import Changes
+from skillyard.flows.calls import Calls
+from skillyard.flows.journal import Call
+from skillyard.flows.workshop import Command
+from skillyard.load.flow.schemas import complaints
+from skillyard.load.flow.templates import as_text
+from skillyard.model.document import BOM
+
+_NO_CHANGES = Changes()
+
+
+class Verdict(NamedTuple):
+    output: object
+    """As data, if there is a schema."""
+    complaint: str = ""
+
+
+async def pass_gate(calls: Calls, name: str, output: object, changes: Changes = _NO_CHANGES) -> Verdict:
+    """The program sees the working folder as it would be with `changes`."""
+    gate, verdict = calls.step.gate, Verdict(output)
+    if gate and gate.schema is not None:
+        verdict = conform(gate.schema, output)
+        # No job is behind it, so its id says how often the step's own calls have been made anew.
+        call_id = calls.job_id(calls.made[-1] if calls.made else name) + ".schema"
+        calls.run.journal.add(Call(key=calls.key, id=call_id, kind="gate", prompt="schema", failure=verdict.complaint))
+    if gate and gate.run and not verdict.complaint:
+        argv = tuple(calls.run.guard.own_gate(calls.step, calls.values))
+        stdin = as_text(verdict.output)
+        command = Command(work=calls.run.plan.work, changes=changes, argv=argv, stdin=stdin, seconds=gate.timeout)
+        return Verdict(verdict.output, (await calls.make(name, command, "gate")).failure)
+    return verdict
+
+
+def conform(schema: dict[str, Any], output: object) -> Verdict:
+    """The first reading of the output that fits the schema, or else what is wrong with the first."""
+    readings = list(_readings(output)) if isinstance(output, str) else [output]
+    for reading in readings:
+        if not complaints(schema, reading):
+            return Verdict(reading)
+    if isinstance(output, str) and len(readings) == 1 and schema.get("type") in ("object", "array"):
+        return Verdict(output, f"the output is not a JSON {schema['type']}")
+    return Verdict(output, "\n".join(complaints(schema, readings[0])))
+
+
+def _readings(text: str) -> Iterator[object]:
+    """Models put JSON in a fence or between sentences, and leave the quotes off one word."""
+    text = text.removeprefix(BOM).strip()
+    fenced = re.split(r"(?m)^ *```\w*\r?$", text)[1::2]
+    bracketed = [text[text.find(first) : text.rfind(last) + 1] for first, last in ("{}", "[]") if first in text]
+    for candidate in dict.fromkeys([text, *fenced[-1:], *sorted(bracketed, key=len)[-1:]]):
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+            yield msgspec.json.decode(candidate)
+    yield text

@@ -1,0 +1,100 @@
+"""What a run would do, and the most that it can cost."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from skillyard.flows.calls import HaltError
+from skillyard.flows.commands import command_line
+from skillyard.flows.drafting import JUDGE_TRIES
+from skillyard.flows.interpreter import items_of
+from skillyard.flows.plan import Plan
+from skillyard.load.flow.templates import TemplateFaultError
+from skillyard.load.flow.types import Role, Step
+from skillyard.model.errors import SkillyardError
+
+
+class Line(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: str
+    depth: int
+    does: str
+    most_calls: int
+    """Of agents, by this step and those inside it, over all the items of the steps around it."""
+
+
+class Outline(Struct, frozen=True, kw_only=True):
+    name: str
+    steps: tuple[Line, ...]
+    most_calls: int
+    most_replies: int
+    """Of models, by the turn limit of each call."""
+
+
+def outline(plan: Plan) -> Outline:
+    """Raises `SkillyardError` for an input that a step would refuse, so that the earlier steps are not paid for."""
+    steps = plan.flow.steps
+    return Outline(
+        name=plan.flow.name,
+        steps=tuple(_lines(plan, steps, 0, 1, "")),
+        most_calls=sum(_most(plan, step, in_turns=False) for step in steps),
+        most_replies=sum(_most(plan, step, in_turns=True) for step in steps),
+    )
+
+
+def _lines(plan: Plan, steps: Sequence[Step], depth: int, times: int, case: str) -> Iterator[Line]:
+    for step in steps:
+        most = times * _most(plan, step, in_turns=False)
+        yield Line(id=step.id, kind=step.kinds[0], depth=depth, does=case + _does(plan, step), most_calls=most)
+        for keys, inside in step.branches.items():
+            yield from _lines(
+                plan, inside, depth + 1, times * _times(plan, step), f"if {keys[-1]}: " * bool(step.route)
+            )
+
+
+def _most(plan: Plan, step: Step, *, in_turns: bool) -> int:
+    tries = (1 + (step.gate.retries if step.gate else 0), JUDGE_TRIES)
+    own = sum(count * (role.budget.turns if in_turns else 1) for role, count in zip(step.roles, tries, strict=False))
+    inside = [sum(_most(plan, each, in_turns=in_turns) for each in steps) for steps in step.branches.values()]
+    return _times(plan, step) * (own + max(inside, default=0))
+
+
+def _times(plan: Plan, step: Step) -> int:
+    if not step.for_each:
+        return step.vote.times if step.vote else step.refine.rounds if step.refine else 1
+    if isinstance(step.for_each.items, list):
+        return len(step.for_each.items)
+    try:
+        return len(items_of(step.for_each, plan.values))
+    except TemplateFaultError:  # an earlier step decides
+        return step.for_each.max
+    except HaltError as halt:
+        raise SkillyardError(f"step `{step.id}`: {halt.detail}") from None
+
+
+def _does(plan: Plan, step: Step) -> str:
+    parts = [_shown(plan, step.run)] if step.run else [", judged by ".join(_who(plan, each) for each in step.roles)]
+    if step.for_each or step.vote or step.refine:
+        parts.append(f"at most {_times(plan, step):,} times")
+    parts += [f"by {step.route.by}"] if step.route else ["waits for `flow approve`"] * (step.approve is not None)
+    if step.worker and step.worker.write:
+        parts.append(f"writes {', '.join(step.worker.write)}")
+    if gate := step.gate:
+        checks = ["a schema"] * (gate.schema is not None) + ([_shown(plan, gate.run)] if gate.run else [])
+        parts.append(f"gate: {' and '.join(checks)}" + f", retries: {gate.retries}" * bool(gate.retries))
+    return "; ".join(filter(None, [*parts, "has side effects" * step.side_effects]))
+
+
+def _who(plan: Plan, role: Role) -> str:
+    tools = f" and {', '.join(role.tools)}" if role.tools else ""
+    return (plan.agent_of(role) or "--model or --agent") + f" with {role.skill}" * bool(role.skill) + tools
+
+
+def _shown(plan: Plan, words: Sequence[str]) -> str:
+    with suppress(TemplateFaultError):
+        return shlex.join(command_line(words, plan.values, plan))
+    return shlex.join(words)

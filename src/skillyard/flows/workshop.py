@@ -1,0 +1,242 @@
+"""The jobs of a flow. This is all that a worker does for one."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skillyard.agents.changes import exactly, sha256
+from skillyard.agents.copies import Changes, Copies, Copy, Refusal, Scope, apply
+from skillyard.agents.pool import AgentPool, is_client
+from skillyard.agents.protocol import Task
+from skillyard.flows.commands import Protection, script_index
+from skillyard.flows.plan import Kit
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.limits import Limits
+from skillyard.runtime.messages import Json
+from skillyard.runtime.processes import keys_in, run_process
+from skillyard.runtime.sandbox import SandboxOptions, find_sandbox
+from skillyard.runtime.transcript import SHORTEST_KEY, Outcome, Transcript
+
+_MOST_OUTPUT = 2 * 2**20  # at this size, `run_process` has dropped the middle
+_MOST_COMPLAINT = 8000
+
+
+class _Job(Struct, frozen=True, kw_only=True):
+    kind: ClassVar[str]
+    work: str
+    changes: Changes = Changes()
+    """Those that wait for a gate."""
+
+
+class Command(_Job, frozen=True, kw_only=True):
+    kind = "flow-command"
+    argv: tuple[str, ...]
+    stdin: str
+    seconds: float
+
+
+class Assignment(_Job, frozen=True, kw_only=True):
+    kind = "flow-agent"
+    agent: str
+    prompt: str
+    transcript: str
+    kit: Kit | None
+    tools: tuple[str, ...] | None
+    read: tuple[str, ...] | None
+    write: tuple[str, ...]
+    protection: Protection
+    gate: tuple[str, ...]
+    limits: Limits
+    sandbox: SandboxOptions
+
+
+class Delivery(_Job, frozen=True, kw_only=True):
+    kind = "flow-delivery"
+
+
+Job = Command | Assignment | Delivery
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    text: str = ""
+    failure: str = ""
+    is_error: bool = False
+    """The failure says nothing of the work."""
+    changes: Changes = Changes()
+    notes: tuple[str, ...] = ()
+    tokens: int = 0
+    seconds: float = 0.0
+
+
+class Workshop:
+    def __init__(self, env: Mapping[str, str], agents: AgentPool) -> None:
+        self._env, self._agents, self._copies = env, agents, Copies()
+
+    @property
+    def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
+        def handler(kind: type[Job], do: Callable[[Any], Awaitable[Result]]) -> Callable[[Json], Awaitable[Json]]:
+            async def handle(payload: Json) -> Json:
+                job, began = msgspec.convert(payload, kind), time.monotonic()
+                if not os.path.isdir(job.work):
+                    raise SkillyardError(f"{job.work} is not here; a worker needs the project at the same path")
+                return dict(msgspec.to_builtins(replace(await do(job), seconds=round(time.monotonic() - began, 3))))
+
+            return handle
+
+        return {
+            Command.kind: handler(Command, self._command),
+            Assignment.kind: handler(Assignment, self._agent),
+            Delivery.kind: handler(Delivery, _deliver),
+        }
+
+    def close(self) -> None:
+        self._copies.close()
+
+    async def _command(self, job: Command) -> Result:
+        if not job.changes.files:
+            return await self._start(job, Path(job.work))
+        async with self._copies.lend(Path(job.work)) as copy:
+            copy.lay_over(job.changes)
+            copy.link_the_rest()
+            return await self._start(job, copy.folder)
+
+    async def _start(self, job: Command, folder: Path) -> Result:
+        argv, env = (self._program(job.argv[0]), *job.argv[1:]), {**self._env, "PWD": str(folder)}
+        done = await run_process(argv, cwd=folder, env=env, seconds=job.seconds, stdin=job.stdin)
+        out, err = (self._redacted(each).rstrip("\r\n") for each in (done.out, done.err))
+        if done.status == 127 and err.startswith("cannot start"):
+            return Result(failure=err, is_error=True)
+        if done.status != 0:
+            ending = f"took over {job.seconds:g} s" if done.status is None else f"ended with status {done.status}"
+            said = "\n".join(filter(None, (out.strip(), err.strip())))
+            if len(said) > _MOST_COMPLAINT:
+                said = f"{said[: _MOST_COMPLAINT // 2]}\n[...]\n{said[-_MOST_COMPLAINT // 2 :]}"
+            return Result(failure=f"{job.argv[0]} {ending}" + f":\n{said}" * bool(said))
+        if len(done.out.encode()) >= _MOST_OUTPUT:
+            return Result(failure="its output is 2 MiB or more; write it to a file", is_error=True)
+        return Result(text=out, notes=("its output is not all UTF-8",) * ("\ufffd" in out))
+
+    def _program(self, name: str) -> str:
+        """Debian and macOS have no `python`."""
+        path = self._env.get("PATH")
+        if name == "python" and not shutil.which(name, path=path):
+            return shutil.which("python3", path=path) or sys.executable
+        return name
+
+    def _redacted(self, text: str) -> str:
+        for key in keys_in(self._env):
+            text = text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text
+        return text
+
+    async def _agent(self, job: Assignment) -> Result:
+        if not is_client(job.agent) and any(each.startswith("Bash") for each in job.tools or ()):
+            find_sandbox(job.sandbox, self._env)
+        gate = self._fingerprint(job)
+        Path(job.transcript).unlink(missing_ok=True)  # that of an attempt which a crash cut short
+        async with AsyncExitStack() as stack:
+            copy = await self._copy(job, stack)
+            folder = copy.folder if copy else _empty_folder(stack)
+            transcript = await self._agents.get(job.agent, job.sandbox).run(_task(job, folder))
+            changes, end = await _collect(job, copy) if copy else Changes(), transcript.end
+        result = Result(
+            text=end.answer, changes=changes, notes=_notes(job, transcript, changes), tokens=end.usage.total
+        )
+        if self._fingerprint(job) != gate:  # a client's Bash is not confined to its copy
+            return replace(result, failure="the gate's script was changed while the agent worked", is_error=True)
+        if end.outcome is not Outcome.FINISHED:
+            failure = f"{job.agent} did not finish ({end.outcome}): {end.detail}".removesuffix(": ")
+            return replace(result, failure=failure, is_error=end.outcome is Outcome.ERROR)
+        return result
+
+    def _fingerprint(self, job: Assignment) -> str:
+        """Of the gate's script. A gate that cannot start is refused before the agent is paid."""
+        if not job.gate:
+            return ""
+        if "/" not in job.gate[0] and not shutil.which(self._program(job.gate[0]), path=self._env.get("PATH")):
+            raise SkillyardError(f"the gate's program `{job.gate[0]}` is not on PATH")
+        if (index := script_index(job.gate)) is None:
+            return ""
+        try:
+            return sha256(Path(job.work, job.gate[index]))
+        except OSError as error:
+            raise SkillyardError(f"cannot read the gate's script {job.gate[index]}: {error.strerror}") from None
+
+    async def _copy(self, job: Assignment, stack: AsyncExitStack) -> Copy | None:
+        """None for an agent that sees no file."""
+        if not (job.write or job.changes.files) and (job.read == () or (job.tools == () and not job.kit)):
+            return None
+        waiting = (exactly(each.path) for each in job.changes.files)
+        only = () if job.read is None else (*job.read, *job.write, *waiting)
+        also = [os.path.normpath(each.removesuffix("/**").lstrip("/")) for each in (*(job.read or ()), *job.write)]
+        copy = await stack.enter_async_context(self._copies.lend(Path(job.work), only, also))
+        copy.lay_over(job.changes)
+        return copy
+
+
+def _empty_folder(stack: AsyncExitStack) -> Path:
+    scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True))
+    (folder := Path(scratch).resolve() / "work").mkdir()
+    return folder
+
+
+async def _collect(job: Assignment, copy: Copy) -> Changes:
+    store = Path(job.transcript).parents[1] / "changes"
+    changes = await copy.collect(Scope(job.write, job.protection.patterns), store)
+    new = (each.path for each in changes.files if each.before is None and each.path not in job.write)
+    shadows = sorted(filter(job.protection.shadows, new))
+    refused = (Refusal(path, "would stand in for a module of Python in the gate") for path in shadows)
+    files = tuple(each for each in changes.files if each.path not in shadows)
+    return replace(changes, files=files, refused=(*changes.refused, *refused))
+
+
+def _task(job: Assignment, folder: Path) -> Task:
+    kit, named = job.kit or Kit(name=""), [each.partition("(")[0] for each in job.tools or ()]
+    offered = (
+        "Skill",
+        *(("Read", "Glob", "Grep") if job.tools is None else named),
+        *("Write", "Edit") * bool(job.write),
+    )
+    # As grants, these would reach beyond the copy. Inside it they need none.
+    needless = ("Read", "Glob", "Grep")
+    allow = (each for each in job.tools or () if each not in needless and not each.startswith(("Write", "Edit")))
+    return Task(
+        prompt=job.prompt,
+        work=folder,
+        transcript=Path(job.transcript),
+        skills=tuple(map(Path, kit.skills)),
+        plugins=tuple(map(Path, kit.plugins)),
+        distrusted=kit.distrusted,
+        start_with=kit.name,
+        allow=tuple(allow),
+        writable=bool(job.write),
+        tools=() if job.kit and job.tools is None else offered,  # a skill's `allowed-tools` may grant any
+        limits=job.limits,
+    )
+
+
+def _notes(job: Assignment, transcript: Transcript, changes: Changes) -> tuple[str, ...]:
+    waiting = {each.path for each in job.changes.files}
+    notes = [f"not kept: {each}" for each in changes.refused if each.path not in waiting][:20]
+    denied = sorted({call.name for call, result in transcript.exchanges() if result and result.denied})
+    notes += [f"denied: {', '.join(denied)}; `tools` and `write` grant them"] * bool(denied)
+    if job.kit and job.kit.name not in transcript.activated and transcript.end.outcome is Outcome.FINISHED:
+        notes.append(f"the agent did not activate the skill `{job.kit.name}`")
+    return tuple(notes)
+
+
+async def _deliver(job: Delivery) -> Result:
+    applied = await asyncio.to_thread(apply, job.changes, Path(job.work))
+    return Result(failure="\n".join(map(str, applied.conflicts)))
