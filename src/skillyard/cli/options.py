@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,9 +19,18 @@ def _split(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return [item for value in values for item in value.replace(",", " ").split()]
 
 
-def list_option(*names: str, metavar: str, text: str) -> Callable[[_F], _F]:
-    """An option that takes comma-separated values, and may be repeated."""
-    return click.option(*names, multiple=True, callback=_split, metavar=metavar, help=text)
+def list_option(*names: str, metavar: str, text: str, among: Collection[str] = ()) -> Callable[[_F], _F]:
+    """An option that takes comma-separated values, and may be repeated. A shell offers those `among`."""
+    complete = completing(among)
+    return click.option(*names, multiple=True, callback=_split, metavar=metavar, help=text, shell_complete=complete)
+
+
+def completing(values: Collection[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    def complete(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+        earlier, comma, last = typed.rpartition(",")
+        return [earlier + comma + value for value in values if value.startswith(last)]
+
+    return complete
 
 
 def format_option(*formats: str) -> Callable[[_F], _F]:
@@ -30,7 +39,11 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
 
 
 targets_option = list_option(
-    "--for", "targets", metavar="TARGETS", text=f"Any of {', '.join(TARGETS)}. Without it, the tree decides."
+    "--for",
+    "targets",
+    metavar="TARGETS",
+    text=f"Any of {', '.join(TARGETS)}. Without it, the tree decides.",
+    among=TARGETS,
 )
 path_argument = click.argument("path", default=".", type=click.Path(path_type=Path, readable=False))
 client_model_option = click.option(

@@ -5,20 +5,21 @@ from __future__ import annotations
 import click
 
 from skillyard.audit.rules import RULES as AUDIT_RULES
-from skillyard.cli.options import format_option
+from skillyard.cli.options import completing, format_option
 from skillyard.lint.rules import RULES
 from skillyard.lint.settings import find_rule
 from skillyard.report import rules as report
 from skillyard.report.check_data import as_json
 
+_KNOWN = RULES | AUDIT_RULES
+
 
 @click.command("rule")
-@click.argument("rule_id", metavar="[ID]", required=False)
+@click.argument("rule_id", metavar="[ID]", required=False, shell_complete=completing(_KNOWN))
 @format_option("json", "markdown")
 def command(rule_id: str | None, output_format: str) -> None:
     """Explain a rule, or list them all."""
-    known = RULES | AUDIT_RULES
-    rules = [find_rule(rule_id, known)] if rule_id else list(known.values())
+    rules = [find_rule(rule_id, _KNOWN)] if rule_id else list(_KNOWN.values())
     if output_format == "json":
         fields = ("id", "severity", "fixable", "summary", "explanation")
         click.echo(as_json({"rules": [{name: getattr(rule, name) for name in fields} for rule in rules]}))
