@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -44,3 +45,29 @@ def run_forked(arguments, env):
         process.join(120)
         process.kill()
         return process.exitcode, *(Path(folder, name).read_text(encoding="utf-8") for name in "12")
+
+
+class Background:
+    def __init__(self, process):
+        self._process = process
+
+    def wait(self):
+        self._process.join(120)
+        return self._process.exitcode
+
+    def kill(self):
+        """As `kill -9` does."""
+        self._process.kill()
+        self.wait()
+
+
+@contextmanager
+def forked(arguments, env):
+    """A command in the background, which is killed on leaving."""
+    with tempfile.TemporaryDirectory() as folder:
+        process = _CONTEXT.Process(target=_main, args=(list(map(str, arguments)), env, folder))
+        process.start()
+        try:
+            yield Background(process)
+        finally:
+            Background(process).kill()

@@ -184,4 +184,7 @@ def every_step(steps: Sequence[Step]) -> Iterator[Step]:
 def json_schema() -> str:
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Flow)}
     schema["$defs"]["Step"]["oneOf"] = [{"required": [kind]} for kind in KINDS]
-    return json.dumps(schema, indent=2) + "\n"
+    # `[sleep, 1]` needs no quotes, since a template is read as it is written.
+    template, scalar = msgspec.json.schema(Template), {"type": ["string", "number", "boolean"]}
+    widened = json.loads(json.dumps(schema), object_hook=lambda part: part | scalar if part == template else part)
+    return json.dumps(widened, indent=2) + "\n"
