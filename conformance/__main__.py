@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from conformance import agents, cases, evals, manifests, serving, teams, transcript
+from conformance import agents, cases, evals, flows, generated, manifests, serving, teams, transcript
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
@@ -45,6 +45,8 @@ def play(scene: Scene, client: RealClient) -> Outcome:
         return Outcome(scene, *agents.compare(scene, client))
     if scene in teams.SCENES:
         return Outcome(scene, *teams.compare(scene, client))
+    if scene in flows.SCENES:
+        return Outcome(scene, *flows.compare(scene, client))
     if scene in evals.SCENES:
         return Outcome(scene, *evals.compare(scene, client))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
@@ -84,12 +86,16 @@ def summarize(outcomes: Sequence[Outcome]) -> None:
 @click.option("--only", default="", metavar="TEXT", help="Run only the scenes whose id has this text.")
 @click.option("--corpus", type=_FOLDER, help="Compare the skills under this folder, in place of the cases.")
 @click.option("--record", is_flag=True, help="Keep what the clients did with scenes.yaml, for the offline tests.")
-def main(clients: Path, only: str, corpus: Path | None, record: bool) -> None:
+@click.option("--seed", default=2026, help="Picks the generated frontmatters.")
+def main(clients: Path, only: str, corpus: Path | None, record: bool, seed: int) -> None:
     if not isolate():
         print("No network namespace here: the clients are pointed at loopback, but not confined to it.")
     offered = (
-        corpus_scenes(corpus) if corpus else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + teams.SCENES
+        corpus_scenes(corpus)
+        if corpus
+        else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + flows.SCENES + teams.SCENES
     )
+    offered = offered if corpus else [*offered, *generated.scenes(seed)]
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")
@@ -98,15 +104,18 @@ def main(clients: Path, only: str, corpus: Path | None, record: bool) -> None:
         print(f"{TARGETS[name].title} {client.version} against the model of {TARGETS[name].version}", flush=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(pool.map(lambda scene: play(scene, real[scene.client]), scenes))
+    sampled = [each for each in outcomes if each.scene.id.startswith(generated.PREFIX)]
+    outcomes = [each for each in outcomes if each not in sampled]
     for outcome in outcomes:
         if outcome.differences:
             print("\n".join([f"{outcome.scene.id}:", *outcome.differences[:40]]))
     summarize(outcomes)
+    agrees = generated.report((each.scene, each.predicted, each.observed) for each in sampled)
     if record:
         known = json.loads(cases.RECORDING.read_bytes()) | {each.scene.id: each.observed for each in outcomes}
         recording = {scene.id: known[scene.id] for scene in cases.written_scenes() if scene.id in known}
         cases.RECORDING.write_text(json.dumps(recording, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    sys.exit(any(outcome.differences for outcome in outcomes))
+    sys.exit(not agrees or any(outcome.differences for outcome in outcomes))
 
 
 if __name__ == "__main__":

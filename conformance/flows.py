@@ -1,0 +1,57 @@
+"""`skillyard flow` from end to end on the real Claude Code: a skill, a gate that complains, and a write scope."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from conformance import mock
+from conformance.agents import signed_in
+from conformance.real import RealClient
+from conformance.scene import Scene, Stage
+from conformance.scripted import scripted_model
+
+_BODY, _COMPLAINT = "Follow this body.", "There is no notes.md."
+_FLOW = """\
+name: notes
+steps:
+  - {id: log, run: [echo, Add export]}
+  - id: draft
+    agent: {skill: notes, prompt: "Write the notes for {{ steps.log.output }}", write: ["*.md"]}
+    gate: {run: [sh, gate.sh], retries: 1}
+"""
+_FILES = {
+    "flow.yaml": _FLOW,
+    "gate.sh": f"test -f notes.md || {{ echo {_COMPLAINT}; exit 1; }}",
+    "skills/notes/SKILL.md": f"---\ndescription: Writes notes.\ndisable-model-invocation: true\n---\n{_BODY}\n",
+}
+_STEPS = [("skill", "notes"), ("write", "stray.txt"), ("say", "First."), ("write", "notes.md"), ("say", "Second.")]
+SCENES = [Scene(id="flow-claude-code/gate", client="claude-code", files=_FILES)]
+
+
+def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
+    """What should hold, and what does."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
+        scripted_model(scene.client, _STEPS) as (url, requests),
+    ):
+        stage = Stage.build(scene, Path(root))
+        agent, env = signed_in(stage, client, url)
+        done = subprocess.run(
+            [sys.executable, "-m", "skillyard", "flow", "run", "flow.yaml", f"--agent={agent}"],
+            cwd=stage.project,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=600,
+            check=False,
+        )
+        written = [name for name in ("notes.md", "stray.txt") if (stage.project / name).exists()]
+    sent = "\n".join(text for request in requests for text in mock.strings(request))
+    told = ("Write the notes for Add export", _BODY, _COMPLAINT, "stray.txt is outside the write scope")
+    expected = ["status 0", "Second.", "notes.md", *told]
+    observed = [f"status {done.returncode}", done.stdout.strip(), *written, *(each for each in told if each in sent)]
+    return expected, observed + done.stderr.splitlines() * bool(done.returncode)
