@@ -156,6 +156,22 @@ claude-code:
         ```!
         echo six
         ```
+  tabs-and-indentation:
+    files:
+      .claude/skills/tab-starts-block/SKILL.md: "---\ndescription: |\n \tText.\n---\nBody.\n"
+      .claude/skills/tab-line-in-block/SKILL.md: "---\ndescription: |\n  One.\n\t\n  Two.\n---\nBody.\n"
+      .claude/skills/tab-line-before-block/SKILL.md: "---\ndescription: |\n\t\n  One.\n---\nBody.\n"
+      .claude/skills/tab-line-after-quotes/SKILL.md: "---\nname: a\nlicense: \"MIT\"\n\t\ndescription: Fixes #12\n---\nBody.\n"
+      .claude/skills/tab-line-in-list/SKILL.md: "---\ntags: [a,\n\t\n  b]\ndescription: >\n  Kept.\n---\nBody.\n"
+      .claude/skills/tab-after-dash/SKILL.md: "---\ntags:\n  -\ta\ndescription: >\n  Kept.\n---\nBody.\n"
+      .claude/skills/comment-in-quotes/SKILL.md: "---\ndescription: \"One\n# two\n  three\"\n---\nBody.\n"
+      .claude/skills/shallow-nested-quotes/SKILL.md: "---\ndescription: Lost.\nmetadata:\n  a: \"one\n  two\"\n---\nBody.\n"
+      .claude/skills/shallow-nested-list/SKILL.md: "---\ndescription: Lost.\nmetadata:\n  a: [\n  b\n  ]\n---\nBody.\n"
+      .claude/skills/glued-comment/SKILL.md: "---\ndescription: \"One\"#two\n---\nBody.\n"
+      .claude/skills/nested-comma/SKILL.md: "---\ndescription: >\n  Kept.\nmetadata:\n  a: ,b\n---\nBody.\n"
+      .claude/skills/no-break-space/SKILL.md: "---\nlicense: [a] b\ndescription:\_표 > 정리\n---\nBody.\n"
+      .claude/skills/crlf-glob/SKILL.md: "---\r\ndescription: Kept.\r\nfiles: **/*.ts\r\n---\r\nBody.\r\n"
+      .claude/skills/crlf-alias/SKILL.md: "---\r\ndescription: Lost.\r\nfiles: *a-b c\r\n---\r\nBody.\r\n"
 
 codex:
   scopes-and-roots:
@@ -259,6 +275,12 @@ codex:
       .agents/skills/s/SKILL.md: "---\nname: s\ndescription: S.\n---\nThe whole file, with $0 and !`date` as typed.\n"
 
 gemini-cli:
+  tabs:
+    files:
+      .agents/skills/tab-starts-block/SKILL.md: "---\nname: tab-starts-block\ndescription: |\n \tText.\n---\nBody.\n"
+      .agents/skills/tab-line-in-block/SKILL.md: "---\nname: tab-line-in-block\ndescription: |\n  One.\n\t\n  Two.\n---\nBody.\n"
+      .agents/skills/tab-line-in-list/SKILL.md: "---\nname: tab-line-in-list\ntags: [a,\n\t\n  b]\ndescription: >\n  Kept.\n---\nBody.\n"
+      .agents/skills/tab-after-dash/SKILL.md: "---\nname: tab-after-dash\ntags:\n  -\ta\ndescription: >\n  Kept.\n---\nBody.\n"
   precedence:
     files:
       ~/.gemini/skills/a/: Home, own folder.
@@ -290,6 +312,12 @@ gemini-cli:
       .agents/skills/b/: Of the project.
 
 opencode:
+  tabs:
+    files:
+      .agents/skills/tab-starts-block/SKILL.md: "---\nname: tab-starts-block\ndescription: |\n \tText.\n---\nBody.\n"
+      .agents/skills/tab-line-in-block/SKILL.md: "---\nname: tab-line-in-block\ndescription: |\n  One.\n\t\n  Two.\n---\nBody.\n"
+      .agents/skills/tab-line-in-list/SKILL.md: "---\nname: tab-line-in-list\ntags: [a,\n\t\n  b]\ndescription: >\n  Kept.\n---\nBody.\n"
+      .agents/skills/tab-after-dash/SKILL.md: "---\nname: tab-after-dash\ntags:\n  -\ta\ndescription: >\n  Kept.\n---\nBody.\n"
   folders:
     cwd: a
     files:

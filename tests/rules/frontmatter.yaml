@@ -34,6 +34,11 @@ text-lost-at-dashes:
     unsafe: Before — after.
   other-clients: {front: "description: Before --- after.", for: codex gemini-cli}
 invalid-yaml:
+  nested-list-level-with-its-key:
+    front: "description: T.\nmetadata:\n  os: [\n  linux\n  ]"
+    for: claude-code
+    finds: error 6
+    says: without indentation
   indented-lock:
     front: "description: Deploys.\n  disable-model-invocation: true"
     for: claude-code

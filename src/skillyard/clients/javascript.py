@@ -19,7 +19,8 @@ _ODD_CHARACTERS = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\u
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _SURROGATE_PAIR = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 _LOOSE_ANCHOR = re.compile(r"^([\w-]+:[ \t]+&)[^\s,\[\]{}]*[^\s,\[\]{}a-zA-Z0-9_-][^\s,\[\]{}]*+(?=\s)", re.MULTILINE)
-_BLANK_WITH_TABS = re.compile(r"^ *\t[ \t]*+(?=#|\r?$)", re.MULTILINE)
+_BLOCK_HEADER = re.compile(r"( *+)([^\s#'\"][^:]*+:[ \t]++[|>][-+]?)([1-9]?)([-+]?(?:[ \t]++(?:#.*)?)?\r?)")
+_SEPARATING_TABS = re.compile(r"^ *\t[ \t]*+(?=#|\r?$)|(?<=^ ) *\t[ \t]*+(?!-\s|[^\[{'\"].*:\s)|^( *-)\t")
 
 _KNOWN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
 _NOT_A_STRING = re.compile(
@@ -84,8 +85,37 @@ def parse_yaml_12(text: str) -> Yaml:
     parsed = parse_yaml(text)
     if parsed.fault and not parsed.over_limit:
         text = _SURROGATE_PAIR.sub(lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), text)
-        parsed = parse_yaml(_BLANK_WITH_TABS.sub("", text))
+        parsed = parse_yaml(_with_tabs_allowed(text) if "\t" in text else text)
     return parsed
+
+
+def _with_tabs_allowed(text: str) -> str:
+    """The same document, without the tabs that libyaml takes for indentation although they are white space or text."""
+    lines, number = text.split("\n"), 0
+    while number < len(lines):
+        lines[number] = _SEPARATING_TABS.sub(lambda tabs: f"{tabs[1] or ''} ", lines[number])
+        header = _BLOCK_HEADER.fullmatch(lines[number])
+        number = _past_block(lines, number, header) if header else number + 1
+    return "\n".join(lines)
+
+
+def _past_block(lines: list[str], at: int, header: re.Match[str]) -> int:
+    """The line after a block scalar. Its header is made to state the depth, after which a tab is text."""
+    depth = int(header[3] or 0)
+    for number in range(at + 1, len(lines)):
+        rest = lines[number].lstrip(" ")
+        spaces = len(lines[number]) - len(rest) - len(header[1])
+        if rest in ("", "\r"):
+            continue
+        if not depth and 0 < spaces < 10:
+            depth, lines[at] = spaces, f"{header[1]}{header[2]}{spaces}{header[4]}"
+        if spaces >= (depth or 1):
+            depth = depth or spaces
+            continue
+        if depth and rest.strip()[:1] in ("", "#") and any(map(str.strip, lines[at + 1 : number])):
+            lines[number] = "#"
+        return number + (rest[0] == "\t")  # any other tab here stays, and is a fault
+    return len(lines)
 
 
 def js_yaml_fields(text: str) -> dict[str, Node] | None:

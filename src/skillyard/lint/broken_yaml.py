@@ -25,6 +25,14 @@ def _indented_key(field: Field) -> re.Match[str] | None:
     return _INDENTED_KEY.search(field.span.text) if is_inline else None
 
 
+def _unindented_line(field: Field) -> Span | None:
+    span, start = field.span, field.key_span.start
+    if match := re.search(r"(?<=\n)[^\s#-]", span.text):
+        return span.document.line_at(span.start + match.start())
+    offset = parse_yaml(span.document.text[start : span.end]).unindented
+    return None if offset is None else span.document.line_at(start + offset)
+
+
 def diagnosis(field: Field) -> tuple[Span, str, str] | None:
     """The usual ways to break a value, in an author's words rather than a parser's."""
     span, typed, quote = field.span, field.span.text, "Put the value in double quotes."
@@ -42,8 +50,8 @@ def diagnosis(field: Field) -> tuple[Span, str, str] | None:
         return span, "it is indented with a tab", "Indent with spaces."
     if control := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]", typed):
         return at(control), f"it has the control character U+{ord(control[0]):04X}", "Delete the character."
-    if unindented := re.search(r"(?<=\n)[^\s#-][^\r\n]*", typed):
-        return at(unindented), "the value goes on without indentation", "Indent the line, or join it to the value."
+    if line := _unindented_line(field):
+        return line, "the value goes on without indentation under its key", "Indent the line, or join it to the value."
     if typed[:1] in ("'", '"'):
         if typed[0] == '"' and (escape := re.search(r"\\u[dD][89abAB]\w\w|\\[^0abtnvfre \"/\\NLP_xu\r\n]", typed)):
             return (

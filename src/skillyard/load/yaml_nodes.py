@@ -26,7 +26,8 @@ _WORDS: dict[str, bool | float | None] = {
 }
 _WORDS |= {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")}
 _WORDS |= dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan"))
-_UNINDENTED_LINE = re.compile(r"\n(?![ \r\n\]}#]|$)")
+_LINE_IN_QUOTES = re.compile(r"\n( *+)(?![ \t]*+\r?\n)")
+_LINE_IN_BRACKETS = re.compile(r"\n( *+)(?![\]}]|[ \t]*+[#\r\n])")
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -87,7 +88,9 @@ class Yaml:
     repeated_keys: list[tuple[Scalar, Scalar]] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     unindented: int | None = None
-    """Where a quoted or bracketed value goes on at column 1. YAML forbids that, but libyaml allows it."""
+    """Where a quoted or bracketed value goes on no deeper than its key. YAML forbids that, but libyaml allows it."""
+    glued_comment: bool = False
+    """A comment follows such a value with no space between, which only libyaml allows too."""
 
 
 class _RefusedError(Exception):
@@ -132,6 +135,7 @@ class _Open:
     node: Sequence | Mapping
     in_flow: bool
     count_before: int
+    column: int
     children: list[Node] = field(default_factory=list)
     height: int = 1
 
@@ -153,11 +157,13 @@ class _Composer:
                 self._grow(1, 0, start)
                 self._add(Scalar(start, end, event.tag, event.anchor, event.value, event.style or ""), 1, 0)
                 if event.style in ("'", '"'):
-                    self._note_unindented(start, end)
+                    self._note_liberties(_LINE_IN_QUOTES, start, end)
             elif isinstance(event, yaml.CollectionStartEvent):
                 self._grow(1, 1, start)
                 kind = Mapping if isinstance(event, yaml.MappingStartEvent) else Sequence
-                self.open.append(_Open(kind(start, end, event.tag, event.anchor), bool(event.flow_style), self.count))
+                column = min(event.start_mark.column, event.end_mark.column)  # type: ignore[union-attr]
+                opened = kind(start, end, event.tag, event.anchor)
+                self.open.append(_Open(opened, bool(event.flow_style), self.count, column))
             elif isinstance(event, yaml.CollectionEndEvent):
                 self._close(end)
             elif isinstance(event, yaml.AliasEvent):
@@ -191,7 +197,7 @@ class _Composer:
                     self.result.repeated_keys.append((first, key))
         self._add(node, self.count - closed.count_before + 1, closed.height)
         if closed.in_flow:
-            self._note_unindented(node.start, end)
+            self._note_liberties(_LINE_IN_BRACKETS, node.start, end)
 
     def _add(self, node: Node, size: int, height: int) -> None:
         if node.anchor:
@@ -207,7 +213,10 @@ class _Composer:
         else:
             self.result.root = node
 
-    def _note_unindented(self, start: int, end: int) -> None:
-        in_block = self.open and not self.open[-1].in_flow
-        if in_block and self.result.unindented is None and (match := _UNINDENTED_LINE.search(self.text, start, end)):
-            self.result.unindented = match.end()
+    def _note_liberties(self, lines: re.Pattern[str], start: int, end: int) -> None:
+        self.result.glued_comment |= self.text.startswith("#", end)
+        if self.open and not self.open[-1].in_flow and self.result.unindented is None:
+            for line in lines.finditer(self.text, start, end):
+                if len(line[1]) <= self.open[-1].column:
+                    self.result.unindented = line.end()
+                    return

@@ -11,11 +11,20 @@ from skillyard.model.document import Document
 
 _OPENER = re.compile(f"\ufeff?---[{WHITESPACE}]*\n")
 _BLANKS = re.compile(f"[{WHITESPACE}]*")
-_KEY_LINE = re.compile(r"([a-zA-Z_-]+):[ \t]++([^\r\u2028\u2029]+)")
+_KEY_LINE = re.compile(f"([a-zA-Z_-]+):[{WHITESPACE}]++([^\r\u2028\u2029]+)")
 _NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 _LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
-_LEADING_MARK = re.compile(r"^([\w-]+:[ \t]+)(,|:(?= ))", re.MULTILINE)
-_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*(?:\w+\s|\S+$)|^\[.*[^\]]$|^\{[^}]*$""")
+# Text may start with these, unlike in YAML.
+_LEADING_MARK = re.compile(
+    r"^([ \t]*+(?:- ++)?(?:[^\s:][^:\n]*+:[ \t]++)?(?=,)|[\w-]++:[ \t]++(?=: ))(.)", re.MULTILINE
+)
+# Valid YAML, but not to its parser: a tab on the blank line after a finished value, unless that is the first.
+_TAB_AFTER_VALUE = re.compile(
+    r"\n[^\s:#][^:\n]*+:"
+    r"""(?:[ \t]*+\r?|[ \t]++["'\[{].*+(?<=["'\]}\r ])|(?![ \t]*+[|>])(?>.*[ \t]#).*+)"""
+    r"\n(?: *+\r?\n)*+\t"
+)
+_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*[a-zA-Z0-9_-]++(?:[\s,]|$)|^\[.*[^\]]$|^\{[^}]*$""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +71,12 @@ def _parse(text: str) -> Parsed:
 
 
 def _load(source: str) -> dict[str, Node] | None:
-    parsed = parse_yaml_12(_LEADING_MARK.sub(lambda match: match[1] + stand_in(match[2]), source))
-    if parsed.fault or parsed.unindented is not None:
+    if "\n\t" in source and _TAB_AFTER_VALUE.search(source):
+        return None
+    parsed = parse_yaml_12(source)
+    if parsed.fault:
+        parsed = parse_yaml_12(_LEADING_MARK.sub(lambda match: match[1] + stand_in(match[2]), source))
+    if parsed.fault or parsed.unindented is not None or parsed.glued_comment:
         return None
     return parsed.root.by_key() if isinstance(parsed.root, Mapping) else {}
 
