@@ -47,6 +47,8 @@ def play(scene: Scene, client: RealClient) -> Outcome:
         return Outcome(scene, *teams.compare(scene, client))
     if scene in flows.SCENES:
         return Outcome(scene, *flows.compare(scene, client))
+    if scene in installing.SCENES:
+        return Outcome(scene, *installing.compare(scene, client))
     if scene in evals.SCENES:
         return Outcome(scene, *evals.compare(scene, client))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:

@@ -1,0 +1,82 @@
+"""What `skillyard add` installs, as each real client lists it: after the install, an update and the removal."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from conformance.real import REAL_CLIENTS, ClientError, RealClient
+from conformance.scene import Scene, Stage, write_files
+
+_LOCKS = ("claude-code", "codex")
+_QUOTE = "../shop/quotes/skills/quote/SKILL.md"
+
+
+def _skill(name: str, mark: str, extra: str = "") -> str:
+    return f"---\nname: {name}\ndescription: Does its work (mark-{mark}).\n{extra}---\nDo it.\n"
+
+
+_LOCKED = "disable-model-invocation: true\n"
+_ENTRIES = [{"name": name, "source": f"./{name}"} for name in ("quotes", "tax")]
+_FILES = {
+    "../shop/.claude-plugin/marketplace.json": {"json": {"name": "shop", "owner": {"name": "A"}, "plugins": _ENTRIES}},
+    "../shop/quotes/.claude-plugin/plugin.json": {
+        "json": {"name": "quotes", "version": "1.0.0", "dependencies": [{"name": "tax", "version": "^1.0"}]}
+    },
+    "../shop/quotes/.codex-plugin/plugin.json": {"json": {"name": "quotes", "version": "1.0.0"}},
+    _QUOTE: _skill("quote", "quote"),
+    "../shop/quotes/skills/send/SKILL.md": _skill("send", "locked-in-plugin", _LOCKED),
+    "../shop/tax/.claude-plugin/plugin.json": {"json": {"name": "tax", "version": "1.2.0"}},
+    "../shop/tax/commands/vat.md": "---\ndescription: Adds tax (mark-command).\n---\nAdd tax to $ARGUMENTS.\n",
+    "../loose/tidy/SKILL.md": _skill("tidy", "tidy"),
+    "../loose/deploy/SKILL.md": _skill("deploy", "locked", _LOCKED),
+}
+SCENES = [
+    Scene(id=f"install-{client}/{scope}", client=client, files=_FILES)
+    for client in REAL_CLIENTS
+    for scope in ("project", "global")
+]
+
+
+def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
+    """What should hold, and what does."""
+    always = ["command", "tidy", *(() if scene.client in _LOCKS else ("locked", "locked-in-plugin"))]
+    expected = [f"added {sorted([*always, 'quote'])}", f"updated {sorted([*always, 'new'])}", "removed []"]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        stage, seen = Stage.build(scene, Path(root)), []
+
+        def look(moment: str) -> None:
+            marks = set(re.findall(r"\(mark-([\w-]+)\)", "\n".join(client.capture(stage))))
+            seen.append(f"{moment} {sorted(marks)}")
+            _skillyard(stage, "verify")  # a client must not have disturbed what we wrote
+
+        try:
+            for source in ("quotes@../shop", "../loose"):
+                _skillyard(stage, "add", source, f"--for={scene.client}", "--yes")
+            look("added")
+            write_files(stage.project, {_QUOTE: _skill("quote", "new")})  # and the version stays
+            _skillyard(stage, "update", "--yes")
+            look("updated")
+            _skillyard(stage, "remove", "quotes", "tidy", "deploy")
+            look("removed")
+        except ClientError as error:
+            seen.append(str(error))
+        return expected, seen
+
+
+def _skillyard(stage: Stage, *arguments: str) -> None:
+    done = subprocess.run(
+        [sys.executable, "-m", "skillyard", *arguments, *["--global"] * stage.scene.id.endswith("global")],
+        cwd=stage.project,
+        env={"HOME": str(stage.home), "PATH": os.defpath, "LANG": "C.UTF-8"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    if done.returncode:
+        raise ClientError(f"`skillyard {' '.join(arguments)}` failed: {done.stderr}{done.stdout}")
