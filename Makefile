@@ -46,6 +46,7 @@ live: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(BIN)/python -m bench.speed $(if $(CORPUS),"$(CORPUS)")
+	$(BIN)/python -m bench.install
 
 docs: $(READY)
 	$(BIN)/skillyard rule --format markdown > docs/rules.md

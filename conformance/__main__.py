@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from conformance import agents, cases, evals, flows, generated, manifests, serving, teams, transcript
+from conformance import agents, cases, evals, flows, generated, installing, manifests, serving, teams, transcript
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
@@ -97,7 +97,7 @@ def main(clients: Path, only: str, corpus: Path | None, record: bool, seed: int)
         if corpus
         else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + flows.SCENES + teams.SCENES
     )
-    offered = offered if corpus else [*offered, *generated.scenes(seed)]
+    offered = offered if corpus else [*offered, *installing.SCENES, *generated.scenes(seed)]
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")
