@@ -22,6 +22,7 @@ _COMMANDS = (
     "graph",
     "audit",
     "report",
+    "new",
     "run",
     "why",
     "eval",

@@ -1,0 +1,110 @@
+"""The questions of `skillyard new`, in a terminal."""
+
+from __future__ import annotations
+
+import dataclasses
+import unicodedata
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from skillyard.cli.console import say
+from skillyard.cli.options import terminal_columns
+from skillyard.model.errors import SkillyardError
+from skillyard.scaffold import closing
+from skillyard.scaffold.answers import cleaned, slug
+from skillyard.scaffold.drafts import Order
+from skillyard.scaffold.words import Language, Text, phrase, words
+
+# ㅛ and ㅜ are the keys of y and n on a Korean keyboard.
+_YES, _NO = ("y", "yes", "예", "네", "응", "ㅇ", "ㅛ"), ("n", "no", "아니요", "아니오", "아니", "ㄴ", "ㅜ")
+_REFUSED_PHRASE: Text = {"en": "guaranteed return", "ko": "원금 보장"}
+
+
+def wrapped(text: str, indent: int = 0) -> str:
+    return closing.wrapped(text, terminal_columns(), indent)
+
+
+class Interview:
+    def __init__(self, lang: Language) -> None:
+        self._lang = lang
+        with suppress(ImportError):  # without it, a terminal erases Hangul by the byte and cuts a line at 4,096
+            import readline  # noqa: F401
+
+    def need(self) -> str:
+        say(phrase("need", self._lang))
+        return self._choose({key: need.label for key, need in words().needs.items()}, default=None)
+
+    def agrees(self, question: str, *, default: bool) -> bool:
+        say(wrapped(question))
+        while True:
+            answer = self._read("[Y/n]" if default else "[y/N]").strip().lower().rstrip(".")
+            if not answer or answer in (*_YES, *_NO):
+                return answer in _YES if answer else default
+            say(phrase("yes_or_no", self._lang))
+
+    def complete(self, order: Order, fields: tuple[str, ...]) -> Order:
+        """Asks for the name, and for those of `fields` that no flag has answered."""
+        say(f"\n{wrapped(phrase('how', self._lang))}")
+        order = self._named(order)
+        for field in (each for each in fields if getattr(order.answers, each) in ("", (), None)):
+            order = _answered(order, **{field: self._ask(field, order)})
+        say("")
+        return order
+
+    def _named(self, order: Order) -> Order:
+        default = order.answers.name or words().kinds[order.kind].example[self._lang].name
+        say(f"\n{words().questions['name'].ask[self._lang]}")
+        while True:
+            typed = self._text("name", f"[{default}]") or default
+            named = _answered(order, name=slug(typed))
+            if not (fault := named.fault()):
+                if named.answers.name != typed:
+                    say(phrase("named", self._lang, named.answers.name))
+                return named
+            say(wrapped(fault))
+
+    def _ask(self, field: str, order: Order) -> Any:
+        question, lang = words().questions[field], self._lang
+        say("")
+        if question.switch:
+            return self.agrees(question.ask[lang], default=False)
+        say(wrapped(question.ask[lang]))
+        if question.choices:
+            return self._choose(question.choices, default="1")
+        example = getattr(words().kinds[order.kind].example[lang], field)
+        example = _REFUSED_PHRASE[lang] if order.answers.action == "refuse" and field == "matches" else example
+        example = example[0] if isinstance(example, tuple) else example
+        for hint in filter(
+            None, (example and phrase("example", lang, example), question.many and phrase("many", lang))
+        ):
+            click.secho(f"  {wrapped(str(hint), 2)}", err=True, dim=True)
+        return tuple(iter(lambda: self._text(field), "")) if question.many else self._text(field)
+
+    def _choose(self, choices: Mapping[str, Text], default: str | None) -> str:
+        numbered = {str(number): key for number, key in enumerate(choices, 1)}
+        for number, key in numbered.items():
+            say(f"{number:>3}. {wrapped(choices[key][self._lang], 5)}")
+        while True:
+            typed = self._read(phrase("number", self._lang) + f" [{default}]" * bool(default))
+            answer = unicodedata.normalize("NFKC", typed).strip().rstrip(".번") or default or ""
+            if answer in numbered or answer in choices:
+                return numbered.get(answer, answer)
+            say(phrase("not_a_choice", self._lang, len(choices)))
+
+    def _text(self, field: str, prompt: str = "") -> str:
+        while True:
+            try:
+                return cleaned(field, self._read(prompt), self._lang)
+            except SkillyardError as error:
+                say(wrapped(str(error)))
+
+    def _read(self, prompt: str) -> str:
+        return str(click.prompt(f"{prompt} >".lstrip(), "", show_default=False, prompt_suffix=" ", err=True))
+
+
+def _answered(order: Order, **values: Any) -> Order:
+    return dataclasses.replace(order, answers=replace(order.answers, **values))

@@ -1,0 +1,1 @@
+"""What `skillyard new` asks, and the files that it makes of the answers."""

@@ -1,0 +1,78 @@
+"""Answers as they are typed, made whole and plain."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from skillyard.clients import spec
+from skillyard.model.errors import SkillyardError
+from skillyard.scaffold.words import Answers, Kind, Language, phrase, words
+
+LONGEST_ANSWER = 100_000
+_CONTENT = ("does", "when", "requests", "near_misses", "takes", "gives", "steps", "checks")
+_RESERVED = re.compile(r"con|prn|aux|nul|(?:com|lpt)\d|claude-api|workflow-authoring|anthropic-skills|synced")
+_LINE_END = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
+_JOINERS = "\u200c\u200d"  # part of emoji and of Persian spelling
+
+
+def plain(text: str) -> str:
+    """Composed, with one kind of line end, and without the control and invisible characters that come with pasting."""
+    text = _LINE_END.sub("\n", re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", spec.composed(text)))
+    hidden = {char for char in set(text) - {*"\n\t", *_JOINERS} if unicodedata.category(char) in ("Cc", "Cf")}
+    return text.translate(dict.fromkeys(map(ord, hidden))).strip()
+
+
+def cleaned(field: str, text: str, lang: Language) -> str:
+    flag = words().questions[field].flag
+    if len(text) > LONGEST_ANSWER:
+        raise SkillyardError(phrase("too_long", lang, flag, len(text), LONGEST_ANSWER))
+    if re.search("[\ud800-\udfff]", text):
+        raise SkillyardError(phrase("not_text", lang, flag))
+    return plain(text)
+
+
+def typed_answers(values: dict[str, Any], lang: Language) -> Answers:
+    def clean(field: str, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(filter(None, (cleaned(field, each, lang) for each in value)))
+        return cleaned(field, value, lang) if isinstance(value, str) else value
+
+    return Answers(**{field: clean(field, value) for field, value in values.items() if value is not None})
+
+
+def slug(text: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", re.sub("['’]", "", spec.composed(text).lower())))
+
+
+def name_fault(name: str, kind: Kind, lang: Language) -> str | None:
+    if kind.ascii and not name.isascii():
+        return phrase("ascii_name", lang)
+    if not 0 < len(name) <= kind.longest_name or spec.name_fault(name):
+        better = slug(name)
+        advice = better != name and not name_fault(better, kind, lang)
+        return phrase("bad_name", lang, kind.longest_name) + f" {phrase('try_name', lang, better)}" * advice
+    return phrase("reserved_name", lang, name) if _RESERVED.fullmatch(name) else None
+
+
+def has_content(answers: Answers) -> bool:
+    return any(getattr(answers, field) for field in _CONTENT)
+
+
+def completed(answers: Answers, kind: Kind, lang: Language, *, as_example: bool, title: str = "") -> Answers:
+    """The worked example is taken whole or not at all, so that it never mixes with someone's own job."""
+    title = title or answers.name.replace("-", " ")
+    values: dict[str, Any] = {
+        field: value.format(title) if isinstance(value, str) else value
+        for field, value in asdict(words().fallbacks[lang]).items()
+    }
+    values |= {field: next(iter(each.choices)) for field, each in words().questions.items() if each.choices}
+    values |= {field: getattr(kind.example[lang], field) for field in _CONTENT if as_example}
+    whole = replace(answers, **{field: value for field, value in values.items() if not getattr(answers, field)})
+    wanted = {tuple(each.split()) for each in whole.requests}
+    if both := next((each for each in whole.near_misses if tuple(each.split()) in wanted), None):
+        raise SkillyardError(phrase("both_ways", lang, both[:80]))
+    return whole
