@@ -6,7 +6,7 @@ CLIENTS ?= conformance
 # Where `make live` keeps llama.cpp and its model: about 3 GB.
 LIVE_CACHE ?= .live
 
-.PHONY: demo test lint fuzz conformance live bench docs
+.PHONY: demo test lint fuzz conformance live bench docs screenshot
 
 $(READY): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -47,6 +47,10 @@ bench: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
 	$(BIN)/python -m bench.speed $(if $(CORPUS),"$(CORPUS)")
 	$(BIN)/python -m bench.install
+
+# Needs Chromium on the PATH, and a Korean font.
+screenshot: $(READY)
+	$(BIN)/python -m bench.report examples --screenshot docs/report.png
 
 docs: $(READY)
 	$(BIN)/skillyard rule --format markdown > docs/rules.md

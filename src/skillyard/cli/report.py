@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import secrets
+import sys
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -51,6 +52,8 @@ def command(path: Path, output: Path, targets: list[str], *, transcripts: bool) 
             output.unlink(missing_ok=True)  # or the audit would take the old page's quotations for the skill's own
     except OSError as error:
         raise SkillyardError(f"cannot write {output}: {error.strerror}") from None
+    if sys.stderr.isatty():
+        click.echo(f"Examining {one_line(str(path))} ...", err=True)
     dossier = gatherer.run()
     page = render(dossier, datetime.now())
     for note in dossier.history.notes:

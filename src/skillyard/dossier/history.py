@@ -1,4 +1,7 @@
-"""What a report shows of the records in `.skillyard/`."""
+"""What a report shows of the records in `.skillyard/`.
+
+Unless transcripts were asked for, nothing here has `turns`, and no eval, flow or team has `runs`.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillyard.evals.results import EvalResult
+from skillyard.flows.journal import State
 from skillyard.runtime.transcript import Outcome
 
 
@@ -28,7 +32,6 @@ class Run:
     tool_calls: int
     tool_errors: int
     turns: tuple[Turn, ...]
-    """Empty unless transcripts were asked for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,7 +61,56 @@ class Eval:
     skill: Path | None
     comparisons: tuple[Comparison, ...]
     runs: tuple[Run, ...]
-    """Empty unless transcripts were asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    key: str
+    kind: str
+    depth: int
+    state: State
+    files: tuple[str, ...]
+    calls: int
+    tokens: int
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlowRun:
+    id: str
+    name: str
+    started: str
+    state: State
+    tokens: int
+    steps: tuple[Step, ...]
+    more_steps: int
+    turns: tuple[Turn, ...]
+    runs: tuple[Run, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Round:
+    number: int
+    members: tuple[str, ...]
+    ended: str
+    messages: int
+    incidents: int
+    criteria: dict[str, bool]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TeamRun:
+    id: str
+    name: str
+    passed: bool
+    best_round: int
+    rounds: tuple[Round, ...]
+    files: tuple[str, ...]
+    deleted: tuple[str, ...]
+    tokens: int
+    max_tokens: int
+    turns: tuple[Turn, ...]
+    runs: tuple[Run, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,6 +118,8 @@ class History:
     """The newest first."""
 
     evals: tuple[Eval, ...]
+    flows: tuple[FlowRun, ...]
+    teams: tuple[TeamRun, ...]
     runs: tuple[Run, ...]
     notes: tuple[str, ...]
     """What was left out, and why."""
@@ -73,4 +127,4 @@ class History:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.evals or self.runs)
+        return not (self.evals or self.flows or self.teams or self.runs)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from skillyard.dossier.evals import read_eval
+from skillyard.dossier.flows import read_flow_run
 from skillyard.dossier.history import History, Run
 from skillyard.dossier.state import Room, State
+from skillyard.dossier.teams import read_team_run
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.transcript import Activated
 
@@ -24,6 +29,8 @@ def read_history(root: Path, *, transcripts: bool) -> History:
     states = [State(folder, root, outputs, talk) for folder in folders if not folder.is_symlink()]
     return History(
         runs=_newest(states, "runs", _read_run, notes),
+        flows=_newest(states, "flows", read_flow_run, notes),
+        teams=_newest(states, "teams", read_team_run, notes),
         evals=_newest(states, "evals", read_eval, notes),
         notes=tuple(notes),
         has_transcripts=transcripts,
@@ -36,7 +43,7 @@ def _newest(
     """One record that cannot be read hides no other."""
     paths = [(state, path) for state in states for path in state.inside(state.folder / kind) if path.name[0] != "."]
     found: list[T] = []
-    for state, path in sorted(paths, key=lambda each: each[1].name, reverse=True):
+    for state, path in sorted(paths, key=lambda each: _start(each[1]), reverse=True):
         if len(found) == _MOST_RECORDS:
             notes.append(f"Only the newest {_MOST_RECORDS} {kind} are shown.")
             break
@@ -45,6 +52,14 @@ def _newest(
         except (SkillyardError, RecursionError) as error:
             notes.append(f"{kind}/{path.name} is left out: {error}")
     return tuple(found)
+
+
+def _start(record: Path) -> str:
+    """Its name, unless that is the user's."""
+    if re.match(r"\d{8}-\d{6}", record.name):
+        return record.name
+    plan = record / "plan.json"
+    return f"{datetime.fromtimestamp(os.lstat(plan if os.path.lexists(plan) else record).st_mtime):%Y%m%d-%H%M%S}"
 
 
 def _read_run(state: State, path: Path) -> Run | None:

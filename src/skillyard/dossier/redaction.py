@@ -23,7 +23,9 @@ _SECRET_RULES = ("secret-in-file", "mcp-literal-token")
 _FRAGMENT = 8  # a message may quote any part of a secret, and this much of one is recognised
 _ORDINARY = re.compile(r"[a-z./:_-]+")
 _KEY_BLOCK = re.compile(r"(?<=PRIVATE KEY-----)(?:[\sA-Za-z0-9+/=]|\\[nr]){40,}")
-_USER = re.compile(r"((?<![\w-])/(?:home|Users)/|(?i:[a-z]:[\\/]+Users[\\/]+|/mnt/[a-z]/Users/))([\w.@-]+)")
+_USER = re.compile(
+    r"((?:(?<![\w-])|(?<=\\[nt]))/(?:home|Users)/|(?i:[a-z]:[\\/]+Users[\\/]+|/mnt/[a-z]/Users/))([\w.@-]+)"
+)
 _MASK_REACH = 400
 
 

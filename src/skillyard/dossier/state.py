@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class Room:
 class State:
     def __init__(self, folder: Path, root: Path, outputs: Room, talk: Room | None) -> None:
         """`talk` is None unless transcripts are wanted."""
-        self.folder, self._root, self.outputs, self.talk = folder, root, outputs, talk
+        self.folder, self._root, self.outputs, self._talk = folder, root, outputs, talk
         self.disk = Disk([folder], max_bytes=_LARGEST_RECORD)
 
     @property
@@ -71,22 +71,29 @@ class State:
             seconds=end.seconds,
             tool_calls=transcript.tool_calls,
             tool_errors=transcript.tool_errors,
-            turns=tuple(_turns(transcript, self.talk)) if self.talk else (),
+            turns=self.turns(
+                Turn(speaker, text, agent != MAIN, is_error)
+                for agent, event in transcript.events
+                for speaker, text, is_error in _said(event)
+            ),
         )
+
+    def turns(self, said: Iterator[Turn]) -> tuple[Turn, ...]:
+        """The only way by which a conversation gets on the page."""
+        return tuple(_fitted(said, self._talk)) if self._talk else ()
 
     def transcripts(self, folder: Path) -> tuple[Run, ...]:
         """Those of an eval, a flow or a team, if they are wanted."""
-        paths = (path for path in self.inside(folder) if self.talk and path.suffix == ".jsonl")
+        paths = (path for path in self.inside(folder) if self._talk and path.suffix == ".jsonl")
         return tuple(self.run(path.stem, self.transcript(path)) for path in paths)
 
 
-def _turns(transcript: Transcript, room: Room) -> Iterator[Turn]:
-    said = ((agent, *each) for agent, event in transcript.events for each in _said(event))
-    for agent, speaker, text, is_error in islice(said, _MOST_TURNS):
+def _fitted(said: Iterator[Turn], room: Room) -> Iterator[Turn]:
+    for turn in islice(said, _MOST_TURNS):
         if room.left <= 0:
             yield Turn("Note", _NO_ROOM)
             return
-        yield Turn(speaker, room.fit(text), agent != MAIN, is_error)
+        yield replace(turn, text=room.fit(turn.text))
     if rest := sum(1 for _ in said):
         yield Turn("Note", f"[{rest:,} more turns]")
 

@@ -86,10 +86,11 @@ class ClientViews:
 
 
 def _changed_lines(typed: str, sent: str) -> Iterator[tuple[str, str]]:
-    """From the end, since a client puts lines of its own at the start."""
+    """Paired from the end, since a client puts lines of its own at the start."""
     old, new = ([line.strip() for line in text.strip().splitlines()] for text in (typed, sent))
-    kept = set(new)
-    return ((a, b) for a, b in zip(old, new[-len(old) :], strict=False) if a not in kept)
+    before, after = set(old), set(new)
+    gone, fresh = [line for line in old if line not in after], [line for line in new if line not in before]
+    return zip(gone, ([""] * len(gone) + fresh)[len(fresh) :], strict=True)
 
 
 def _differences(typed: str, sent: str) -> Iterator[Piece]:

@@ -13,15 +13,16 @@ from skillyard.dossier.model import Group
 from skillyard.model.graph import Edge, EdgeKind
 from skillyard.model.tree import PartKind
 from skillyard.model.width import width
-from skillyard.report.html.layout import Layout, Link, lay_out
+from skillyard.report.html.layout import Layout, lay_out
+from skillyard.report.html.ranking import Link
 from skillyard.report.terminal import counted, one_line
 
 _MOST_NODES = 120  # past it, each skill's files go on a sheet of their own
 _MOST_IN_ONE_PICTURE = 400
-_MOST_PROOFS, _LONGEST_LABEL, _CELL = 8, 30, 7.1
+_MOST_PROOFS, _LONGEST_LABEL = 8, 30
 _FIRST = (PartKind.INSTRUCTIONS, PartKind.HOOKS, PartKind.COMMAND, PartKind.AGENT, PartKind.SKILL, PartKind.MCP)
 _KINDS = list(EdgeKind)
-_ON_THE_FLY = Path("/agents made on the fly")
+_ON_THE_FLY = "an agent made on the fly"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,8 @@ class Node:
 
     @property
     def size(self) -> tuple[int, int]:
-        return round(max(width(self.label), width(self.caption), 8) * _CELL) + 24, 42 if self.caption else 26
+        label = _pixels(self.label) * (1.08 if self.caption else 1)  # bold
+        return round(max(label, _pixels(self.caption) * 0.9, 50)) + 24, 42 if self.caption else 26
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,18 +82,25 @@ class _Drafter:
     def __init__(self, group: Group, names: Mapping[Path, str]) -> None:
         graph = group.graph
         self._group, self._names, self._unreached = group, names, set(graph.unreached)
+        taken = Counter(names[path] for path in graph.nodes if path in names)
+        self._namesakes = {
+            path for path in graph.nodes if graph.nodes[path] is PartKind.SKILL and taken[names.get(path, "")] > 1
+        }
         self._patterns = {each.path: each.pattern for each in graph.commands}
-        self.kinds = {**graph.nodes, **({_ON_THE_FLY: PartKind.AGENT} if graph.improvised else {})}
-        self._lines = {**group.lines, **{(each.path, each.line, _ON_THE_FLY): each.text for each in graph.improvised}}
+        # A node for each file that makes one, since a shared node would tie unrelated pictures together.
+        improvised = {(each.path, each.line, each.path / _ON_THE_FLY): each.text for each in graph.improvised}
+        self._improvised = {target for _, _, target in improvised}
+        self.kinds = {**graph.nodes, **dict.fromkeys(self._improvised, PartKind.AGENT)}
+        self._lines = {**group.lines, **improvised}
         skills = {path.parent: path for path, kind in graph.nodes.items() if kind is PartKind.SKILL}
         self.homes = {
             path: home
-            for path in graph.nodes
+            for path in self.kinds
             if (home := next((skills[each] for each in path.parents if each in skills), None))
             and (path == home or path not in names)
         }
         strong = [edge for edge in graph.edges if edge.kind is not EdgeKind.MENTIONS]
-        strong += [Edge(each.path, _ON_THE_FLY, EdgeKind.DELEGATES, each.line) for each in graph.improvised]
+        strong += [Edge(source, target, EdgeKind.DELEGATES, line) for source, line, target in improvised]
         # A mere mention is drawn only where nothing else leads to a file.
         led_to = {edge.target for edge in strong} | names.keys()
         weak = sorted((edge for edge in graph.edges if edge.target not in led_to), key=lambda e: e.source not in names)
@@ -110,10 +119,11 @@ class _Drafter:
                 joined.setdefault((numbers[source], numbers[target]), []).append(edge)
         parts = list(_connected(sorted(joined)))
         drawn = [(members, links) for members, links in parts if len(members) <= _MOST_IN_ONE_PICTURE]
-        pictures = [lay_out({each: nodes[each].size for each in members}, links) for members, links in drawn]
+        entries = {number for number, node in enumerate(nodes) if node.caption}
+        pictures = [lay_out({each: nodes[each].size for each in members}, links, entries) for members, links in drawn]
         linked = {end for link in joined for end in link}
         return Sheet(
-            title=self._names.get(skill, skill.parent.name) if skill else self._group.name,
+            title=self._name(skill) if skill else self._group.name,
             skill=skill,
             is_folded=len(sizes) < len(shown_as),
             nodes=nodes,
@@ -123,10 +133,16 @@ class _Drafter:
             undrawn=[link for members, links in parts if len(members) > _MOST_IN_ONE_PICTURE for link in links],
         )
 
+    def _name(self, path: Path) -> str:
+        """Nested skills are often called alike, as `android` and `ios` are under each product."""
+        outer = path.parent.parent.name if path in self._namesakes else ""
+        return "/".join(filter(None, (outer, self._names.get(path))))
+
     def _node(self, path: Path, folded: int) -> Node:
         kind, base = self.kinds[path], self.homes[path].parent if path in self.homes else self._group.graph.root
         inner = path.relative_to(base).as_posix() if path.is_relative_to(base) else path.name
-        name = one_line(unicodedata.normalize("NFC", self._names.get(path, inner)))
+        is_made = path in self._improvised
+        name = one_line(unicodedata.normalize("NFC", path.name if is_made else self._name(path) or inner))
         details = (
             kind.upper() if kind is PartKind.MCP else kind,
             self._patterns.get(path),
@@ -134,10 +150,10 @@ class _Drafter:
         )
         return Node(
             name=name,
-            label=_fitted(name if width(name) <= _LONGEST_LABEL else name.rpartition("/")[2]),
-            caption=" · ".join(map(str, filter(None, details))) if kind in _FIRST else "",
+            label=_fitted(name if path in self._names else name.rpartition("/")[2]),
+            caption=" · ".join(map(str, filter(None, details))) if kind in _FIRST and not is_made else "",
             kind=kind,
-            path="" if path == _ON_THE_FLY else path.as_posix(),
+            path="" if is_made else path.as_posix(),
             is_unreached=path in self._unreached,
         )
 
@@ -153,6 +169,14 @@ class _Drafter:
             for edge in edges[:_MOST_PROOFS]
         )
         return Arrow(edges[0].kind, proofs, len(edges) - len(proofs))
+
+
+def _pixels(text: str) -> float:
+    """A little more than it takes in Arial at the size of a label."""
+    return sum(
+        13 if width(each) > 1 or each in "mwMW@%…" else 4 if each in "iljtfr .-/:" else 9 if each.isupper() else 7.2
+        for each in text
+    )
 
 
 def _fitted(name: str) -> str:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right, insort
-from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-Link = tuple[int, int]
-_MOST_COLUMNS = 5
-_GAP, _WIDEST_GAP, _ROW_GAP, _LANE = 64, 190, 8, 2
+from skillyard.report.html.ranking import Link, Neighbours, neighbours, rank_nodes
+
+_GAP, _WIDEST_GAP, _ROW_GAP, _LANE = 56, 170, 8, 2
 _MARGIN, _BACK_PORT, _SWEEPS = 6, 6, 12
 
 
@@ -39,12 +37,12 @@ class Layout:
     routes: dict[Link, Route]
 
 
-def lay_out(sizes: Mapping[int, tuple[int, int]], links: Sequence[Link]) -> Layout:
-    """`sizes` has each node's width and height, in the order in which nodes would like to come first."""
-    ranks = _ranks(list(sizes), links)
+def lay_out(sizes: Mapping[int, tuple[int, int]], links: Sequence[Link], entries: Collection[int]) -> Layout:
+    """`sizes` has each node's width and height, the likeliest start first. Work may begin at any of `entries`."""
+    ranks = rank_nodes(list(sizes), links, entries)
     chains = _chains(ranks, links)
     steps = list(dict.fromkeys(step for chain in chains.values() for step in pairwise(chain)))
-    before, after = _neighbours((b, a) for a, b in steps), _neighbours(iter(steps))
+    before, after = neighbours(steps)
     columns = _ordered(ranks, before, after)
     heights = {node: sizes[node][1] if node in sizes else _LANE for node in ranks}
     middles = _middles(columns, heights, before, after)
@@ -65,46 +63,6 @@ def lay_out(sizes: Mapping[int, tuple[int, int]], links: Sequence[Link]) -> Layo
     return Layout(lefts[-1] + _MARGIN, height, {node: boxes[node] for node in sizes}, routes)
 
 
-def _neighbours(links: Iterator[Link]) -> defaultdict[int, list[int]]:
-    found = defaultdict[int, list[int]](list)
-    for a, b in links:
-        found[a].append(b)
-    return found
-
-
-def _ranks(nodes: list[int], links: Sequence[Link]) -> dict[int, int]:
-    """Each node after all that lead to it. Where that takes too many columns, by its distance from a start."""
-    after, before = _neighbours(iter(links)), _neighbours((b, a) for a, b in links)
-    distances: dict[int, int] = {}
-    sources = [node for node in nodes if not before[node]]
-    # A start that nothing leads to may still be a stray file that links back, so the first node goes first.
-    for starts in (sources if nodes[0] in sources else nodes[:1], sources, *([node] for node in nodes)):
-        queue = deque(node for node in starts if node not in distances)
-        distances.update(dict.fromkeys(queue, 0))
-        while queue:
-            node = queue.popleft()
-            fresh = [each for each in after[node] if each not in distances]
-            distances.update(dict.fromkeys(fresh, distances[node] + 1))
-            queue += fresh
-    turn, pairs = {node: number for number, node in enumerate(distances)}, set(links)
-    reach = {node: _reachable(node, after) for node in nodes}
-    # Only a link on a cycle may point back.
-    forward = [(a, b) for a, b in pairs if a not in reach[b] or turn[a] < turn[b]]
-    earlier, longest = _neighbours((b, a) for a, b in forward), dict[int, int]()
-    for node in TopologicalSorter({node: earlier[node] for node in nodes}).static_order():
-        longest[node] = max((longest[each] + 1 for each in earlier[node]), default=0)
-    return {node: (longest if max(longest.values()) < _MOST_COLUMNS else distances)[node] for node in nodes}
-
-
-def _reachable(start: int, after: Mapping[int, list[int]]) -> set[int]:
-    seen, pending = {start}, [start]
-    while pending:
-        fresh = set(after[pending.pop()]) - seen
-        seen |= fresh
-        pending += fresh
-    return seen
-
-
 def _chains(ranks: dict[int, int], links: Sequence[Link]) -> dict[Link, list[int]]:
     """Each link from left to right, with a lane in every column that it passes. The lanes are added to `ranks`."""
     lanes: dict[tuple[int, int, bool], int] = {}
@@ -119,9 +77,7 @@ def _chains(ranks: dict[int, int], links: Sequence[Link]) -> dict[Link, list[int
     return chains
 
 
-def _ordered(
-    ranks: Mapping[int, int], before: Mapping[int, list[int]], after: Mapping[int, list[int]]
-) -> list[list[int]]:
+def _ordered(ranks: Mapping[int, int], before: Neighbours, after: Neighbours) -> list[list[int]]:
     columns = [[node for node in ranks if ranks[node] == rank] for rank in range(max(ranks.values()) + 1)]
     tried = []
     for sweep in range(_SWEEPS):
@@ -133,13 +89,28 @@ def _ordered(
                 for number, node in enumerate(column)
             }
             column.sort(key=centres.__getitem__)
+        for column in columns:
+            _swap_neighbours(column, columns, before, after)
         tried.append((sum(_crossings(*pair, after) for pair in pairwise(columns)), sweep, [*map(list, columns)]))
         if not tried[-1][0]:
             break
     return min(tried)[2]
 
 
-def _crossings(left: list[int], right: list[int], after: Mapping[int, list[int]]) -> int:
+def _swap_neighbours(column: list[int], columns: list[list[int]], before: Neighbours, after: Neighbours) -> None:
+    """Takes out the crossings that sorting by centres leaves between two nodes side by side."""
+    place = {node: number for each in columns for number, node in enumerate(each)}
+
+    def crossed(upper: int, lower: int) -> int:
+        return sum(place[a] > place[b] for near in (before, after) for a in near[upper] for b in near[lower])
+
+    for number in range(1, len(column)):
+        while number and crossed(column[number - 1], column[number]) > crossed(column[number], column[number - 1]):
+            column[number - 1], column[number] = column[number], column[number - 1]
+            number -= 1
+
+
+def _crossings(left: list[int], right: list[int], after: Neighbours) -> int:
     place, ends, count = {node: number for number, node in enumerate(right)}, list[int](), 0
     for node in left:
         for end in sorted(place[each] for each in after[node]):
@@ -151,8 +122,8 @@ def _crossings(left: list[int], right: list[int], after: Mapping[int, list[int]]
 def _middles(
     columns: list[list[int]],
     heights: Mapping[int, int],
-    before: Mapping[int, list[int]],
-    after: Mapping[int, list[int]],
+    before: Neighbours,
+    after: Neighbours,
 ) -> dict[int, float]:
     """Each node as near to its neighbours as the order allows."""
     middles = dict.fromkeys(heights, 0.0)
@@ -181,7 +152,7 @@ def _packed(wishes: Sequence[float], heights: Sequence[int]) -> list[float]:
 def _gap(
     column: list[int],
     middles: Mapping[int, float],
-    after: Mapping[int, list[int]],
+    after: Neighbours,
     links: Sequence[Link],
     ranks: Mapping[int, int],
 ) -> int:
@@ -199,6 +170,7 @@ def _route(chain: Sequence[Box], *, is_back: bool) -> Route:
         x0, x1 = left.x + left.width + 6 * is_back, right.x - 6
         middle = (x0 + x1) // 2
         pieces.append(f"H{x0}C{middle} {y0} {middle} {y1} {x1} {y1}")
+    pieces += ["h6"] * is_back
     return Route("".join(pieces), _head(start, levels[0], 7) if is_back else _head(chain[-1].x, levels[-1], -7))
 
 

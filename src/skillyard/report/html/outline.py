@@ -14,6 +14,7 @@ from skillyard.model.audit import Ability, Leg, Subject, Verdict
 from skillyard.model.diagnostic import Severity
 from skillyard.model.tree import PartKind
 from skillyard.report.html.drawing import Sheet, sheets
+from skillyard.report.html.wording import eval_state
 
 _GRAVITY = (Severity.ERROR, Severity.WARNING, None)
 _KINDS = (PartKind.SKILL, PartKind.COMMAND, PartKind.AGENT)
@@ -51,6 +52,12 @@ class Outline:
         return sorted(faults[:6], key=lambda each: _GRAVITY.index(each[0][1]))
 
     @cached_property
+    def test_tones(self) -> Counter[str]:
+        """Of the latest eval of each kind for each skill, since an earlier failure may have been mended."""
+        latest = {(each.skill, each.result.kind): each.result for each in reversed(self.dossier.history.evals)}
+        return Counter(eval_state(each)[0] for each in latest.values())
+
+    @cached_property
     def subjects(self) -> list[Subject]:
         """Those that can do nothing are only counted."""
         told = (each for each in self.dossier.audit.subjects if self._is_told(each))
@@ -72,8 +79,13 @@ class Outline:
         names = {item.path: item.name for item in self.items if item.cost}
         found = [(n, sheet) for n, group in enumerate(self.dossier.groups) for sheet in sheets(group, names)]
         return sorted(
-            (each for each in found if each[1].nodes), key=lambda each: (bool(each[1].skill), -len(each[1].arrows))
+            (each for each in found if self._is_worth_a_row(*each)),
+            key=lambda each: (bool(each[1].skill), -len(each[1].arrows)),
         )
+
+    def _is_worth_a_row(self, group: int, sheet: Sheet) -> bool:
+        has_unused = any(node.is_unreached for node in sheet.alone)
+        return bool(sheet.arrows or has_unused or self.dossier.groups[group].graph.unread)
 
     @cached_property
     def anchors(self) -> dict[tuple[str, object], str]:

@@ -97,9 +97,9 @@ def _prose(text: str) -> Markup:
 
 
 def _when(record_id: str) -> str:
-    """Records are named for their start, unless the user named them."""
+    """A record's id begins with its start, unless the user named it. A flow has the time itself."""
     try:
-        started = datetime.strptime(record_id[:15], "%Y%m%d-%H%M%S")
+        started = datetime.strptime(re.sub(r"\D", "", record_id[:19])[:14], "%Y%m%d%H%M%S")
     except ValueError:
         return record_id
     return f"{started.day} {started:%b %Y, %H:%M}"

@@ -1,6 +1,8 @@
 """The page's words for our terms. Its readers may never have opened a terminal."""
 
 from skillyard.dossier.model import Sight
+from skillyard.evals.results import EvalResult
+from skillyard.flows.journal import State
 from skillyard.model.audit import Ability, Leg, Verdict
 from skillyard.model.diagnostic import Severity
 from skillyard.model.graph import EdgeKind
@@ -12,7 +14,7 @@ SEVERITIES = {Severity.ERROR: ("bad", "Error"), Severity.WARNING: ("warn", "Warn
 VERDICTS = {
     Verdict.BLOCK: ("bad", "Do not install"),
     Verdict.REVIEW: ("warn", "Review first"),
-    Verdict.CLEAR: ("good", "Nothing found"),
+    Verdict.CLEAR: ("good", "No harm found"),
 }
 SIGHTS = {
     Sight.FULL: ("good", "In full"),
@@ -36,6 +38,18 @@ OUTCOMES = {
     Outcome.BLOCKED: ("warn", "Stopped by a hook"),
     Outcome.HELD: ("warn", "Held by a hook"),
     Outcome.ERROR: ("bad", "Failed"),
+}
+STATES = {
+    State.ERROR: ("bad", "Could not run"),
+    State.FAILED: ("bad", "Failed"),
+    State.REJECTED: ("warn", "Rejected"),
+    State.UNSURE: ("warn", "Perhaps half done"),
+    State.WAITING: ("calm", "Awaits approval"),
+    State.INTERRUPTED: ("calm", "Interrupted"),
+    State.RUNNING: ("calm", "Running"),
+    State.PENDING: ("calm", "Not begun"),
+    State.UNMET: ("warn", "Falls short"),
+    State.DONE: ("good", "Done"),
 }
 EVAL_KINDS = {
     "triggers": "Is it chosen when it should be?",
@@ -76,3 +90,15 @@ LIMITS = {
     "compaction": "What Claude Code keeps of it in a long chat",
 }
 GROUPS = {"plugin": "plugin", "project": "project", "marketplace": "marketplace", "bare": "folder"}
+
+
+def eval_state(result: EvalResult) -> tuple[str, str]:
+    """Outputs with no gate have status 0 whatever the gain, and that must not read as a pass."""
+    if result.status or result.triggers:
+        return EVALS[result.status]
+    gains = [each.gain for each in result.outputs if each.gain]
+    if any(gain.high < 0 for gain in gains):
+        return "bad", "Does worse"
+    if gains and all(gain.low > 0 for gain in gains):
+        return "good", "Does better"
+    return "calm", "No clear gain" if gains else "Measured"

@@ -7,16 +7,21 @@ const whenReady = (start) => document.addEventListener("DOMContentLoaded", start
 
 document.documentElement.classList.add("js");
 
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+
+function setDark(isDark) {
+  document.documentElement.classList.toggle("dark", isDark);
+  one("#theme")?.setAttribute("aria-pressed", isDark);
+}
+
+setDark(systemIsDark.matches);
 whenReady(() => {
   const button = one("#theme");
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const settings = document.documentElement.dataset;
-  const isDark = () => (settings.theme ? settings.theme === "dark" : system.matches);
-  const show = () => button.setAttribute("aria-pressed", isDark());
+  const followSystem = () => setDark(systemIsDark.matches);
+  followSystem();
+  systemIsDark.addEventListener("change", followSystem);
   button.addEventListener("click", () => {
-    settings.theme = isDark() ? "light" : "dark";
-    show();
+    systemIsDark.removeEventListener("change", followSystem);
+    setDark(button.getAttribute("aria-pressed") !== "true");
   });
-  system.addEventListener("change", show);
-  show();
 });
