@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -58,6 +59,19 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except SkillyardError as error:
             raise _Failure(printable(str(error))) from None
+        except OSError as error:
+            _give_up_output()
+            if isinstance(error, BrokenPipeError):  # the reader has what it wanted, as `head` does
+                sys.exit(_Failure.exit_code)
+            raise _Failure(printable(f"{error.filename or 'input or output'}: {error.strerror or error}")) from None
+
+
+def _give_up_output() -> None:
+    """What could not be written stays in the buffer, and would fail again as Python exits."""
+    with suppress(OSError):
+        sys.stdout.flush()
+        return
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -76,7 +90,9 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         # Clients take file names as UTF-8 under any locale, and Python settles this only as it starts.
         env = {"PYTHONIOENCODING": sys.stdout.encoding, **os.environ}
-        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], env)
+        # What was typed is in the locale's encoding, but the name of a file must keep its bytes.
+        words = [word if os.path.lexists(word) else word.encode(errors="surrogateescape") for word in sys.orig_argv[1:]]
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *words], env)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks some of a skill's characters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
@@ -42,7 +43,7 @@ def read_line(prompt: str) -> str:
 @contextmanager
 def _on_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
     # Commands have sessions of their own, so a closed terminal would leave them running. `nohup` is respected.
-    hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN)
+    hang_up = [signal.SIGHUP] if os.name == "posix" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN else []
     previous = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM, *hang_up)}
     try:
         yield
