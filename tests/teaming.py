@@ -86,6 +86,7 @@ class Crew:
         interview = [{"question": each, "options": ["the usual", "another"]} for each in questions]
         self.replies = {
             "You are about to": [json.dumps({"questions": interview})],
+            "Reply with OK": ["OK"],
             "Compose a team": teams or [composed(LEAD, AUTHOR)],
             "You are validating": verdicts or [verdict()],
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from skillyard.teams.checks import faults
-from skillyard.teams.roster import read_roster
+from skillyard.teams.roster import Card, Roster, read_roster, write_roster
 from skillyard.teams.scopes import overlap
 from tests.model_server import ModelServer
 from tests.teaming import AUTHOR, EXAMPLE, LEAD, Crew, card, composed, prompts, roster, wakings
@@ -33,6 +33,19 @@ def test_the_interview_and_the_approval_at_a_terminal(work, home):
     assert b"Which colour?" not in screen.screen
     assert "add a critic" in prompts(server.requests, "Compose")[1]
     assert "Who reads it? another\nHow long? 두 쪽\nWhich tone? the usual" in wakings(server.requests)[0].prompt
+
+
+def test_neither_ctrl_c_nor_a_no_settles_anything(work, home):
+    with ModelServer(Crew(questions=QUESTIONS[:1])) as server:
+        env = server.env | {"HOME": str(home)}
+        with terminal("team", GOAL, "--model", "compat:m", env=env) as screen:
+            screen.answer("your own words: ", "\x03")
+            assert screen.process.wait(60) == 130
+        with terminal("team", "resume", env=env) as screen:
+            screen.answer("your own words: ", "1\n")
+            screen.answer("Answer: ", "\n")
+            assert screen.process.wait(60) == 1
+    assert len(server.requests) == 2, "one interview, one composition, and no member"
 
 
 def test_without_a_terminal_each_stop_names_its_flag(fast_cli, write):
@@ -96,6 +109,12 @@ def test_an_exported_plugin_passes_the_strict_check(fast_cli, write, text):
     assert len(agents) == len(read_roster(Path("team.toml")).members) - 1
 
 
+def test_export_says_when_a_card_breaks_the_plugin(fast_cli, write):
+    write({"team.toml": roster(LEAD, AUTHOR | {"instructions": "Read `${CLAUDE_PLUGIN_ROOT}/style.md` first."})})
+    done = fast_cli("team", "export", "team.toml", "plugin")
+    assert (done.status, "style.md` does not exist" in done.out) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("member", "says"),
     [
@@ -146,6 +165,13 @@ def test_check_tells_a_faulty_roster_from_a_sound_one(fast_cli, write):
 )
 def test_overlapping_scopes(one, other, shared):
     assert overlap(one, other) == overlap(other, one) == shared
+
+
+def test_saving_keeps_awkward_instructions(work):
+    text = 'Quote """ and \\n,\n\tthen end on a backslash \\\nand quotes ""'
+    team = Roster(name="crew", members=(Card(name="author", instructions=text),))
+    write_roster(team, work / "team.toml")
+    assert read_roster(work / "team.toml") == team
 
 
 def test_a_roster_as_windows_and_macos_save_it(write):

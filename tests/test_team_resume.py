@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.evaluating import is_first, prompt_of
-from tests.model_server import ModelServer
+from tests.model_server import Fault, ModelServer
 from tests.postgres import database, postgres  # noqa: F401 (fixtures)
 from tests.running import calls
 from tests.teaming import AUTHOR, LEAD, Crew, card, composed, leading, memory, note, put, send, verdict, woken
@@ -67,6 +67,20 @@ def test_a_killed_team_resumes_and_repeats_no_finished_work(fast_cli, home, tmp_
         done = fast_cli("team", "resume", "--yes", "--format", "json", env=server.env)
     assert_whole(done.json, model)
     assert fast_cli("team", "resume", done.json["id"], "--format", "json").json == done.json
+
+
+def test_an_outage_stops_the_run_and_costs_no_round(measure):
+    crew, away = Crew(), threading.Event()
+
+    def failing(body):
+        if part_of(body) == "author":
+            away.set()
+        return Fault(400, "the quota is spent") if away.is_set() else crew(body)
+
+    stopped = measure(failing, *TEAM, model=None)
+    assert (stopped.status, "the quota is spent" in stopped.err) == (2, True)
+    done = measure(crew, "team", "resume", "--format", "json", model=None)
+    assert (done.json["files"], [each["incidents"] for each in done.json["rounds"]]) == (["docs/guide.md"], [[]])
 
 
 def test_a_team_outlives_its_worker(work, home, database):  # noqa: F811

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
+from skillyard import api
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.cli.console import Console, say
 from skillyard.cli.options import format_option, terminal_columns
@@ -200,6 +201,11 @@ def export(roster: Path, folder: Path) -> None:
     start = export_plugin(read_checked(roster), folder)
     say("note: in the plugin, write scopes and the round limit are instructions, which no code enforces")
     click.echo(one_line(f"Wrote the plugin. Start `claude --plugin-dir {display_path(folder)}`, and type {start}"))
+    # A card's own text can name a file or a tool that the plugin lacks.
+    if found := [each for each in api.check(folder).diagnostics if each.severity is not api.Severity.HINT]:
+        lines = [f"{display_path(each.location.path)}: {each.message}" for each in found]
+        click.echo("\n  ".join(["It does not pass `skillyard check --strict` yet:", *map(one_line, lines)]))
+        sys.exit(1)
 
 
 def _find_run(run_id: str | None) -> Path:

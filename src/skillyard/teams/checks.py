@@ -11,13 +11,14 @@ from pathlib import Path
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.teams.archetypes import ARCHETYPES, CRITIC, LEADER
-from skillyard.teams.roster import GRANTABLE, READING, WRITING, Card, Roster, read_roster
+from skillyard.teams.roster import GRANTABLE, LONGEST_NAME, READING, WRITING, Card, Roster, read_roster
 from skillyard.teams.scopes import fault_of, overlap
 
 MOST_MEMBERS, MOST_TURNS, COORDINATOR = 24, 100, "coordinator"
 _MOST_SCOPES, _LONGEST_CARD = 20, 100_000
 _MAKERS = ("builder", "writer", "designer")
-_NAME = re.compile(r"[^\W_][\w-]{0,39}")
+_NAME = re.compile(rf"[^\W_][\w-]{{0,{LONGEST_NAME - 1}}}")
+_ONE_WORD = f"must be one word of at most {LONGEST_NAME} letters, digits and hyphens"
 _CODE = re.compile(r"`[^`\n]*`")
 # A mere mention, as in "leave no TODO behind", is no placeholder.
 _PLACEHOLDER = re.compile(
@@ -41,7 +42,7 @@ def faults(roster: Roster) -> list[str]:
         return [f"a team has 2 to {MOST_MEMBERS} members, and this has {len(members)}"]
     found = []
     if not _NAME.fullmatch(roster.name):
-        found.append("the team's `name` must be one word of at most 40 letters, digits and hyphens")
+        found.append(f"the team's `name` {_ONE_WORD}")
     if (leaders := sum(card.archetype == LEADER for card in members)) != 1:
         found.append(f"a team has exactly one leader, and this has {leaders}")
     found += [f"two members are named `{name}`" for name, count in Counter(roster.names).items() if count > 1 and name]
@@ -59,7 +60,7 @@ def _of_text(card: Card) -> Iterator[str]:
     if not any(text.strip() for text in (*card.methods, card.instructions)):
         yield "`methods` is missing"
     if card.name and (not _NAME.fullmatch(card.name) or card.name == COORDINATOR):
-        yield f"`name` must be one word of at most 40 letters, digits and hyphens, other than `{COORDINATOR}`"
+        yield f"`name` {_ONE_WORD}, other than `{COORDINATOR}`"
     if card.archetype and card.archetype not in ARCHETYPES:
         yield f"`archetype` must be one of {', '.join(ARCHETYPES)}"
     if not 1 <= card.max_turns <= MOST_TURNS:

@@ -60,6 +60,7 @@ Reply with JSON alone: {{"name": "a-name-for-the-team", "members": [{{"name": ".
 "role": "...", "methods": ["..."], "pitfalls": ["..."], "done_when": "...", "writes": [], "tools": [], \
 "max_turns": 20}}]}}"""
 _RECRUITS = "\nThese agents exist. A card with the same name takes one in, with its instructions. Take those that fit:"
+_MEANING = "If it asks for a team, the result that is wanted is that team's work."
 
 
 class Query(Struct, frozen=True):
@@ -73,7 +74,7 @@ class _Interview(Struct):
 
 def request_of(goal: str, answers: Sequence[str]) -> str:
     said = "\n".join(answers)
-    return f"<request>\n{goal}\n</request>" + f"\n\n<answers>\n{said}\n</answers>" * bool(said)
+    return f"<request>\n{goal}\n</request>\n{_MEANING}" + f"\n\n<answers>\n{said}\n</answers>" * bool(said)
 
 
 class Composer:

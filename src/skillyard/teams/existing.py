@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from skillyard.model.paths import display_path
 from skillyard.model.tree import PartKind
 from skillyard.runtime.entries import read_entry
 from skillyard.runtime.rules import is_named
-from skillyard.teams.roster import GRANTABLE, READING, WRITING, Card, Roster, member_name
+from skillyard.teams.roster import GRANTABLE, LONGEST_NAME, READING, WRITING, Card, Roster, member_name
 
 _FOLDERS = ("agents", ".claude/agents")
 _MOST_OFFERED = 30
@@ -60,9 +61,9 @@ def _read(path: Path) -> Recruit | str:
     allowed, denied = entry.names("tools") or ["*"], entry.names("disallowedTools")
     turns = entry.text("maxTurns").removesuffix(".0")
     return Recruit(
-        name=member_name("-".join((entry.text("name") or path.stem).split())),
+        name="-".join(re.findall(r"\w+", member_name(entry.text("name") or path.stem)))[:LONGEST_NAME],
         description=entry.description[:500],
-        body=entry.body,
+        body=entry.body.strip(),
         tools=tuple(t for t in (*READING, *WRITING, *GRANTABLE) if is_named(t, allowed) and not is_named(t, denied)),
         max_turns=int(turns) if turns.isdecimal() else None,
     )

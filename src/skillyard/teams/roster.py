@@ -18,6 +18,7 @@ from skillyard.runtime.rules import OUTBOUND
 from skillyard.teams.archetypes import ARCHETYPES, LEADER
 
 VERSION = 1
+LONGEST_NAME = 64
 READING, WRITING, GRANTABLE = ("Read", "Glob", "Grep"), ("Write", "Edit"), ("Bash", "WebFetch", "WebSearch")
 
 
@@ -76,7 +77,7 @@ class Roster(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def tidied(self) -> Roster:
         """Without the differences of typing that mean nothing."""
-        return replace(self, name=self.name.strip(), members=tuple(map(_tidied, self.members)))
+        return replace(self, name=_plain(self.name), members=tuple(map(_tidied, self.members)))
 
 
 def member_name(text: str) -> str:
@@ -95,6 +96,7 @@ def _tidied(card: Card) -> Card:
         archetype=card.archetype.strip().lower(),
         role=card.role.strip(),
         done_when=card.done_when.strip(),
+        instructions=card.instructions.strip(),
         writes=tuple(map(_plain, card.writes)),
         tools=tuple(known.get(name.strip().lower(), name) for name in card.tools),
     )
@@ -130,7 +132,7 @@ def write_roster(roster: Roster, path: Path) -> None:
         for key in {"methods", "pitfalls"} & member.keys():
             member[key].multiline(True)
         if "\n" in card.instructions and "\r" not in card.instructions:
-            member["instructions"] = tomlkit.string(f"\n{card.instructions}", multiline=True)
+            member["instructions"] = tomlkit.string(f"\n{card.instructions}\n", multiline=True)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         (draft := path.with_name(f".{path.name}.new")).write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -128,7 +128,7 @@ class Office:
                 messages = tuple(sent(desk_file))
             if end.outcome is Outcome.ERROR:
                 desk.memory.retract(desk.job)  # it is woken again, and would write the same
-                return _shift(end)
+                return msgspec.structs.replace(_shift(end), tokens=end.usage.total + await self._probe(plan))
             # All of it, since only a comparison with the draft tells this member's changes from the others'.
             found = await copy.collect(Scope(write=("*",)), plan.store)
         changed, refused = _own_changes(waking, found)
@@ -136,6 +136,13 @@ class Office:
         return msgspec.structs.replace(
             _shift(end), messages=messages, has_noted=noted, changed=changed, refused=refused
         )
+
+    async def _probe(self, plan: Plan) -> int:
+        """The tokens that it took. An outage or a spent quota is no member's crash, and must not cost a round."""
+        try:
+            return (await self._agents.answer(plan.agent, "Reply with OK.")).tokens
+        except SkillyardError as error:
+            raise SkillyardError(f"{error}\nOnce {plan.agent} answers again: {plan.resume_command}") from None
 
 
 def _shift(end: End) -> Shift:
