@@ -15,7 +15,19 @@ from pathlib import Path
 
 import click
 
-from conformance import agents, cases, evals, flows, generated, installing, manifests, serving, teams, transcript
+from conformance import (
+    agents,
+    cases,
+    evals,
+    flows,
+    generated,
+    installing,
+    manifests,
+    packing,
+    serving,
+    teams,
+    transcript,
+)
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
@@ -49,6 +61,8 @@ def play(scene: Scene, client: RealClient) -> Outcome:
         return Outcome(scene, *flows.compare(scene, client))
     if scene in installing.SCENES:
         return Outcome(scene, *installing.compare(scene, client))
+    if scene in packing.SCENES:
+        return Outcome(scene, ["listed"], packing.faults(scene, client) or ["listed"])
     if scene in evals.SCENES:
         return Outcome(scene, *evals.compare(scene, client))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
@@ -97,7 +111,7 @@ def main(clients: Path, only: str, corpus: Path | None, record: bool, seed: int)
         if corpus
         else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + flows.SCENES + teams.SCENES
     )
-    offered = offered if corpus else [*offered, *installing.SCENES, *generated.scenes(seed)]
+    offered = offered if corpus else [*offered, *packing.SCENES, *installing.SCENES, *generated.scenes(seed)]
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")

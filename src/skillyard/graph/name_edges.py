@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 
 from skillyard.clients.claude_code.agents import BUILT_IN_AGENTS
 from skillyard.graph.index import Index
@@ -55,6 +56,8 @@ _IMPROVISES = re.compile(
     r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰|병렬로? 실행)[한하해합]|띄[우운워웁])",
     re.IGNORECASE,
 )
+_WORDS = re.sub(rb"[^\w-]", b" ", bytes(range(256)).lower())
+"""For `bytes.translate`: lower case, and a space for whatever is no part of a plain name."""
 
 
 class Names:
@@ -69,11 +72,7 @@ class Names:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         """Any word that could be a name. A Korean name is spelt out, because particles attach to it."""
-        odd = [
-            re.escape(name)
-            for name in sorted(self.named, key=len, reverse=True)
-            if not re.fullmatch(r"[\w-]+", name, re.ASCII)
-        ]
+        odd = map(re.escape, sorted(self._odd_names, key=len, reverse=True))
         word = "|".join([*odd, r"[A-Za-z0-9_][A-Za-z0-9_-]*+"])
         return re.compile(
             rf"(?<![\w./-])(?P<slash>/)?(?:(?<=@)agent-)?(?:(?P<plugin>[\w-]++)::?)??(?P<name>{word})(?![/(]|\.[A-Za-z]|::?\w)"
@@ -82,6 +81,34 @@ class Names:
     def edges(self, document: Document) -> Iterator[Edge]:
         yield from self._declared(document)
         matches = self._pattern.finditer(document.text) if self.named else ()
+        for target, kind, span in self._named_in(document, matches):
+            yield Edge(document.path, target.path, kind, span.line)
+
+    def invoked_skills(self, document: Document) -> Iterator[tuple[Path, Span]]:
+        """Those of `edges`, at a fraction of the cost: only the lines that hold a skill's name are read."""
+        text, own = document.text, self.index.homes.get(str(document.path))
+        words = {word.decode() for word in self._skill_words.intersection(document.data.translate(_WORDS).split())}
+        words |= {name for name in self._odd_names if name in text}
+        words.discard(own.rpartition("/")[2] if own else "")
+        starts = (match.start() for word in words for match in re.finditer(re.escape(word), text, re.IGNORECASE))
+        lines = sorted({(line.start, line.end) for line in map(document.line_at, islice(starts, 10 * MOST_MENTIONS))})
+        matches = (match for start, end in lines for match in self._pattern.finditer(text, start, end))
+        for target, kind, span in self._named_in(document, matches):
+            yield from [(target.path, span)] * (kind is EdgeKind.INVOKES_SKILL and target.kind is PartKind.SKILL)
+
+    @cached_property
+    def _skill_words(self) -> frozenset[bytes]:
+        return frozenset(
+            name.lower().encode(errors="replace") for name in self.named if PartKind.SKILL in self.named[name]
+        )
+
+    @cached_property
+    def _odd_names(self) -> list[str]:
+        return [name for name in self.named if not re.fullmatch(r"[\w-]+", name, re.ASCII)]
+
+    def _named_in(
+        self, document: Document, matches: Iterable[re.Match[str]]
+    ) -> Iterator[tuple[Prompt, EdgeKind, Span]]:
         for match in islice(filter(self._known, matches), MOST_MENTIONS):
             if match["plugin"] not in (None, self.index.name):
                 continue
@@ -91,7 +118,7 @@ class Names:
                 target.path == document.path or str(target.path.parent) == self.index.homes.get(str(document.path))
             )
             if target and not is_own:
-                yield Edge(document.path, target.path, _kind(target, match, passage), passage.span.line)
+                yield target, _kind(target, match, passage), passage.span
 
     def improvised(self, document: Document) -> Iterator[Span]:
         """Where the text starts an agent that no file defines."""

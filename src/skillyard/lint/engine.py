@@ -48,7 +48,7 @@ class Checker:
         by_file: dict[Path | None, list[Path]] = {}
         flows = [normalized(path) for path in paths if _is_given_flow(Path(path))]
         for root in (given_folder(path) for path in paths if normalized(path) not in flows):
-            by_file.setdefault(normalized(options.config) if options.config else _settings_file(root), []).append(root)
+            by_file.setdefault(normalized(options.config) if options.config else settings_file(root), []).append(root)
         self.work: list[tuple[Bundle, CheckSettings]] = []
         self.strict = options.strict
         for file, roots in by_file.items():
@@ -58,7 +58,7 @@ class Checker:
             self.work += [(bundle, settings) for bundle in bundles]
         for path in flows:
             settings = CheckSettings(
-                normalized(options.config) if options.config else _settings_file(path.parent), options
+                normalized(options.config) if options.config else settings_file(path.parent), options
             )
             self.work.append((Bundle(kind=Kind.BARE, root=path.parent, flows=(path,)), settings))
         if all(bundle.is_empty and not bundle.flows for bundle, _ in self.work):
@@ -107,7 +107,7 @@ def _is_given_flow(path: Path) -> bool:
     return path.name.endswith(SUFFIXES) and is_flow(Disk(), path)
 
 
-def _settings_file(root: Path) -> Path | None:
+def settings_file(root: Path) -> Path | None:
     files = (folder / SETTINGS_FILE for folder in (root, *folders_above(root)))
     return next(filter(os.path.lexists, files), None)
 

@@ -12,6 +12,7 @@ from skillyard.clients.base import Cause, Client, Reading, Session
 from skillyard.clients.placement import installed, intended_clients
 from skillyard.graph.index import Index
 from skillyard.graph.launches import Launch, launches
+from skillyard.graph.name_edges import Names
 from skillyard.graph.reach import Route, routes
 from skillyard.lint.consequences import difference, refusal
 from skillyard.load.disk import Disk
@@ -116,6 +117,10 @@ class BundleSubject:
     @cached_property
     def index(self) -> Index:
         return Index(self.parts)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.index)
 
     @cached_property
     def routes(self) -> dict[str, Route]:

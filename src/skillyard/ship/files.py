@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +25,17 @@ _CACHE = re.compile(
 )
 _SECRET = re.compile(
     r"(?:.+)?\.env|\.env\.(?!.*(?:example|sample|template|dist)).+|\.(?:envrc|netrc|npmrc|pypirc|git-credentials|ssh|aws)"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)|.+\.(?:p12|pfx|key)|(?:credentials|client_secret.*|settings\.local)\.json",
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)|.+\.(?:p12|pfx|key)|(?:credentials|client_secret.*|settings\.local)\.json"
+    r"|\.?secrets?\.(?:json|ya?ml|toml)|\.secrets|service[_-]account(?:[_-]key)?\.json|\.(?:pgpass|htpasswd|dev\.vars)",
     re.IGNORECASE,
 )
 _SAMPLE = re.compile(r"(?:example|sample|template)\.env", re.IGNORECASE)
 _UNPORTABLE = re.compile(r"[\\\x00-\x1f\ud800-\udfff]")
+# At the top of a plugin or a repository, these serve its authors or describe the source to one client.
+_WORKSHOP = re.compile(
+    r"(?:\.(?:git(?:hub|lab|ignore|attributes|modules)|claude|agents|codex|gemini|opencode|cursor|vscode|idea|\w+-plugin)"
+    r"|gemini-extension\.json|skillyard\.(?:toml|lock))(?:/|$)"
+)
 CACHE, EVALS, SECRET, IGNORED = "a cache", "evals", "it may hold a secret", "git ignores it"
 
 
@@ -46,15 +52,23 @@ Files = dict[str, File]
 class Tree:
     """The files under a folder that may be shipped. A file is read, or refused, only when it is asked for."""
 
-    def __init__(self, root: Path, *, ignored: Collection[str] = (), everything: bool = False) -> None:
-        self.root = root
+    def __init__(
+        self,
+        root: Path,
+        *,
+        ignored: Mapping[str, str] | None = None,
+        executables: Collection[str] | None = None,
+        everything: bool = False,
+    ) -> None:
+        """`ignored` has more to leave out, with reasons. `executables` stands in for a disk that has no such bit."""
+        self.root, self._executables = root, executables
         self.left_out: dict[str, str] = {}
         """Files and folders, each with the reason."""
         self._places: dict[str, Path | Unread] = {}
         self._under: dict[str, list[str]] = {}
         self._twins: set[str] = set()
         self._disk = Disk([root], max_bytes=MAX_UNPACKED_BYTES)
-        self._walk(ignored, everything)
+        self._walk(ignored or {}, everything)
         for name in sorted(self._places):
             folder = name
             while folder:
@@ -84,6 +98,8 @@ class Tree:
         document = self._disk.read(place, keep=False)
         if document.unread:
             raise SkillyardError(f"{name} {document.unread.reason}")
+        if self._executables is not None:
+            return File(document.data, name in self._executables)
         return File(document.data, bool(place.stat().st_mode & stat.S_IXUSR))
 
     def read_all(self, names: Iterable[str]) -> Files:
@@ -95,7 +111,7 @@ class Tree:
         refuse_collisions(files)
         return files
 
-    def _walk(self, ignored: Collection[str], everything: bool) -> None:
+    def _walk(self, ignored: Mapping[str, str], everything: bool) -> None:
         pending: list[tuple[Path, str, tuple[str, ...]]] = [(self.root, "", (self._disk.real_path(self.root),))]
         count = 0
         while pending:
@@ -113,16 +129,18 @@ class Tree:
             for entry in (entry for entry in entries.values() if entry.name.lower() != ".git"):
                 name, real = prefix + composed(entry.name), self._disk.real_path(entry.path)
                 reason = None if everything else _why_left_out(entry, entries.keys())
-                if reason := reason or (IGNORED if name in ignored else None):
+                if reason := reason or ignored.get(name):
                     self.left_out[name] = reason
-                elif entry.is_symlink() and (unread := self._link_fault(real, above, everything)):
+                elif entry.is_symlink() and (unread := self._link_fault(real, above, ignored, everything)):
                     self._places[name] = unread
                 elif is_folder(entry):
                     pending.append((Path(entry.path), name + "/", (*above, real)))
                 elif self._places.setdefault(name, path := Path(entry.path)) is not path:
                     self._twins.add(name)
 
-    def _link_fault(self, target: str, above: tuple[str, ...], everything: bool) -> Unread | None:
+    def _link_fault(
+        self, target: str, above: tuple[str, ...], ignored: Collection[str], everything: bool
+    ) -> Unread | None:
         parts = Path(os.path.relpath(target, above[0])).parts
         if not is_within(target, above[0]):
             reason = "is a symbolic link that leaves the source"
@@ -130,6 +148,8 @@ class Tree:
             reason = "is a symbolic link that loops back to a folder above it"
         elif ".git" in parts or (not everything and any(map(_is_secret, parts))):
             reason = "is a symbolic link to a file that may hold a secret"
+        elif any(composed("/".join(parts[: end + 1])) in ignored for end in range(len(parts))):
+            reason = "is a symbolic link to a file that is left out"
         else:
             return None
         return Unread(Obstacle.OUTSIDE, reason)
@@ -143,13 +163,22 @@ def _why_left_out(entry: os.DirEntry[str], beside: Collection[str]) -> str | Non
     name = entry.name
     if name in NEVER_ENTERED or _CACHE.fullmatch(name):
         return CACHE
-    if _is_secret(name):
+    if _is_secret(name) or (name.endswith(".pem") and b"PRIVATE KEY-----" in Disk().read(Path(entry)).data):
         return SECRET
     if not is_folder(entry) or os.path.lexists(os.path.join(entry, SKILL_FILE)):
         return None
     if name == "evals" and (SKILL_FILE in beside or not MANIFEST_MARKERS.isdisjoint(beside)):
         return EVALS
     return CACHE if os.path.lexists(os.path.join(entry, "pyvenv.cfg")) else None
+
+
+def is_workshop_file(name: str) -> bool:
+    """`name` starts from the root of a plugin or a repository."""
+    return bool(_WORKSHOP.match(name))
+
+
+def holds(folder: str, name: str) -> bool:
+    return not folder or name == folder or name.startswith(folder + "/")
 
 
 def composed(name: str) -> str:

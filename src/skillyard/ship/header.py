@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 import yaml
@@ -29,7 +28,7 @@ def document_of(files: Files, name: str = SKILL_FILE) -> Document:
 def with_field(document: Document, key: str, value: str | None) -> Document:
     """`value` is YAML, and None removes the field."""
     frontmatter, newline = read_frontmatter(document), document.newline
-    line = "" if value is None else f"{key}: {value}\n".replace("\n", newline)
+    line = "" if value is None else f"{key}: {value}\n".replace(": \n", ":\n").replace("\n", newline)
     if frontmatter.inside is None:
         return document.edited([document.span().replace(f"---{newline}{line}---{newline}{newline}")])
     start = end = frontmatter.inside.start if key == "name" else frontmatter.inside.end
@@ -101,9 +100,3 @@ def _locked_sidecar(sidecar: Document) -> bytes | None:
             return None
     documents = (Document(sidecar.path, each.encode()) for each in candidates)
     return next((each.data for each in documents if parse_sidecar(each).locks), None)
-
-
-def without_other_keys(document: Document, keys: Collection[str]) -> Document:
-    for key in read_frontmatter(document).fields:
-        document = document if key in keys else with_field(document, key, None)
-    return document

@@ -41,6 +41,11 @@ class Loss:
     """The model may start what only a person was to start."""
 
 
+def is_named_loss(key: str) -> bool:
+    """Whether `skill_losses` speaks of the key."""
+    return key in _EFFECTS or key == LOCK_KEY
+
+
 def merged(losses: Iterable[Loss]) -> tuple[Loss, ...]:
     """One loss for each place and text, with all its targets."""
     targets: dict[Loss, dict[str, None]] = {}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillyard.clients import CLIENT_FOLDERS, resolve_targets
@@ -18,7 +18,7 @@ from skillyard.model.document import Document
 from skillyard.model.errors import NothingFoundError
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, ManifestFormat
-from skillyard.ship.files import CACHE, File, Files, Tree, composed, read_files
+from skillyard.ship.files import CACHE, File, Files, Tree, composed, is_workshop_file, read_files
 from skillyard.ship.header import document_of, port_lock, readable_everywhere
 from skillyard.ship.losses import Loss, merged, skill_losses
 from skillyard.ship.relocation import Relocation, Unit
@@ -37,6 +37,8 @@ class Ported:
     changes: tuple[str, ...]
     linked: tuple[str, ...]
     """The sibling skills that it links to or invokes."""
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """Where each file is in the source, unless it is new."""
 
 
 def standalone_skills(root: Path, targets: Sequence[str]) -> list[Ported]:
@@ -66,9 +68,23 @@ def bundles_of(tree: Tree) -> list[Bundle]:
 class Porter:
     """Ports the skills and commands of one bundle."""
 
-    def __init__(self, tree: Tree, bundle: Bundle, targets: Sequence[str], *, alone: bool = False) -> None:
-        """With `alone`, no skill may count on its siblings being beside it."""
+    def __init__(
+        self,
+        tree: Tree,
+        bundle: Bundle,
+        targets: Sequence[str],
+        *,
+        takes: Callable[[str], bool] | None = None,
+        alone: bool = False,
+        keeps_prefix: bool = False,
+        keeps_agents: bool = False,
+    ) -> None:
+        """`takes` picks among the skill and command files. Without it, a project's commands are its own affair.
+
+        With `alone`, no skill may count on its siblings being beside it.
+        """
         self.tree, self.bundle, self.alone = tree, bundle, alone
+        self._takes, self._keeps_prefix, self._keeps_agents = takes, keeps_prefix, keeps_agents
         self.clients = resolve_targets(targets)
         self.targets = tuple(client.id for client in self.clients)
         self.parts = Parts(Disk([tree.root]), bundle)
@@ -81,6 +97,7 @@ class Porter:
             name: unit
             for unit in sorted(self.units, key=lambda unit: len(unit.folder or ""))
             for name in tree.under(unit.folder or "")
+            if unit.folder != unit.plugin or not is_workshop_file(name.removeprefix(f"{unit.plugin}/"))
         }
         self._add_commands()
 
@@ -96,6 +113,9 @@ class Porter:
         for program in self.parts.programs:
             yield Loss(self.tree.name_of(program), "the program is not put on the path", self.targets)
 
+    def _is_taken(self, entry: str) -> bool:
+        return entry in self.tree and (self._takes is None or self._takes(entry))
+
     def _skill_units(self) -> list[Unit]:
         plugin, units = self.tree.name_of(self.bundle.root) if self.bundle.plugins else "", []
         for skill in self.bundle.skills:
@@ -103,16 +123,16 @@ class Porter:
             if entry == SKILL_FILE:  # the folder may be a download's, with any name
                 declared = composed(read_frontmatter(self.parts.disk.read(skill.path)).text("name") or "")
                 name = declared if _FOLDER_NAME.fullmatch(declared) else name
-            if not skill.outer and entry in self.tree:
+            if not skill.outer and self._is_taken(entry):
                 units.append(Unit(name, entry, self.tree.name_of(skill.folder), plugin))
         return units
 
     def _add_commands(self) -> None:
         taken = {unit.name: unit for unit in self.units}
-        for command in self.parts.commands if self.bundle.plugins else ():
+        for command in self.parts.commands if self.bundle.plugins or self._takes else ():
             entry = self.tree.name_of(command.path)
             name = re.sub(r"[\W_]+", "-", composed(command.name).lower()).strip("-") or "command"
-            if entry not in self.tree or name == "readme":
+            if not self._is_taken(entry) or name == "readme":
                 continue
             if name in taken and self._starts(command.path, taken[name]):
                 self._loaders[name] = entry
@@ -132,6 +152,7 @@ class Porter:
         files = moved.files()
         changes = ["made a skill of the command"] * (unit.folder is None)
         changes += [f"copied in {name}" for name in moved.shared]
+        changes += [f"renamed {name}, since an upload has one SKILL.md" for name in moved.renamed]
         changes += [f"rewrote paths in {name}" for name in moved.rewritten]
         changes += self._drop_prefixes(files)
         if (document := document_of(files)).first_bad_byte is None:
@@ -158,29 +179,38 @@ class Porter:
             losses=merged([*losses, *also_lost]),
             changes=tuple(changes),
             linked=tuple(sorted((moved.linked | invoked) - {unit.name})),
+            origins=moved.origins(),
         )
 
     def _called(self, unit: Unit, names: Sequence[str]) -> tuple[set[str], list[tuple[str, str]]]:
-        """The skills that a unit starts by name, and the agents that it loses."""
+        """The skills that a unit starts by name, and the agents and skills that it loses."""
         invoked, lost = set(), []
         for name in names if len(self.parts.prompts) > 1 else ():
             path = self.tree.root / name
             for edge in self._names.edges(Document(path, self.tree.read(name).data)) if name.endswith(".md") else ():
-                if edge.kind is EdgeKind.DELEGATES:
+                home = self._homes.get(self.tree.name_of(edge.target))
+                if edge.kind is EdgeKind.DELEGATES and not self._keeps_agents:
                     lost.append((unit.entry, f"the agent `{edge.target.stem}` does not come with it"))
-                elif edge.kind is EdgeKind.INVOKES_SKILL and (home := self._homes.get(self.tree.name_of(edge.target))):
-                    invoked.add(home.name)
+                elif edge.kind is EdgeKind.INVOKES_SKILL and home is not unit:
+                    invoked |= {home.name} if home else set()
+                    if self.alone or not home:
+                        other = edge.target.parent.name if edge.target.name == SKILL_FILE else edge.target.stem
+                        lost.append((unit.entry, f"it invokes the skill `{other}`, which does not come with it"))
         return invoked, lost
 
     def _drop_prefixes(self, files: Files) -> Iterator[str]:
-        """Outside its plugin, `plugin:skill` is called `skill`."""
+        """Outside its plugin, `plugin:skill` is called `skill`. An agent that stays behind loses the prefix too."""
         declared = (fields.get("name") for each in self.bundle.plugins for fields in each.declarations(*ManifestFormat))
         plugins = "|".join(re.escape(name) for name in declared if isinstance(name, str) and name)
-        if not plugins:
-            return
-        skills = "|".join(re.escape(unit.name) for unit in self.units)
-        prefix = re.compile(rf"(?<![\w-])(?:{plugins}):(?=(?:{skills})(?![\w-]))".encode())
-        for name, file in files.items():
+        names = [] if self._keeps_prefix else [unit.name for unit in self.units]
+        names += [] if self._keeps_agents else [agent.name for agent in self.parts.agents]
+        if self._keeps_prefix:
+            names = [name for name in names if all(name != unit.name for unit in self.units)]
+        called = "|".join(map(re.escape, names)) or "(?!)"
+        as_agent = "" if self._keeps_agents else rf"""|(?P<call>subagent_type\W{{1,9}})(?:{plugins})::?"""
+        prefix = re.compile(rf"(?<![\w-])(?:{plugins})::?(?=(?:{called})(?![\w-])){as_agent}".encode(errors="replace"))
+        for name, file in files.items() if plugins else ():
             if name.endswith(".md") and prefix.search(file.data):
-                files[name] = File(prefix.sub(b"", file.data), file.executable)
-                yield f"dropped the plugin's prefix from skill names in {name}"
+                data = prefix.sub(lambda match: match.groupdict().get("call") or b"", file.data)
+                files[name] = File(data, file.executable)
+                yield f"dropped the plugin's prefix from names in {name}"

@@ -22,18 +22,20 @@ from skillyard.load.disk import MAX_FILE_BYTES
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.document import Document, Edit
 from skillyard.model.tree import SKILL_FILE
-from skillyard.ship.files import File, Files, Tree, composed, refuse_collisions
+from skillyard.ship.files import File, Files, Tree, composed, holds, refuse_collisions
 from skillyard.ship.scripts import ROOT_NAME, language_of, self_locating
 
 SKILL_DIR = "${CLAUDE_SKILL_DIR}"
 _ROOT = r"\$\{(?:CLAUDE|CODEX|CURSOR)_PLUGIN_ROOT(?::-[^{}\n]*)?\}|\$(?:CLAUDE|CODEX|CURSOR)_PLUGIN_ROOT\b"
+_INSTALLED = r"(?<![\w./~}$-])(?:~/|\./)?\.(?:claude|agents|codex|gemini|opencode)/skills/(?P<installed>[\w.-]++)"
 _PATH = re.compile(
-    rf"""(?:(?P<root>{_ROOT})|(?P<own>\$\{{CLAUDE_SKILL_DIR\}}|\$CLAUDE_SKILL_DIR\b))(?P<quote>["']?(?=/))?"""
+    rf"""(?:(?P<root>{_ROOT})|\$\{{CLAUDE_SKILL_DIR\}}|\$CLAUDE_SKILL_DIR\b|{_INSTALLED})(?P<quote>["']?(?=/))?"""
     r"(?P<tail>(?:/[\w.%@+-]*+)*+)"
     r"|(?<![\w./}$-])(?P<relative>\.\.?(?:/[\w.%@+-]*+)++)|(?<=\]\()(?P<link>\w[\w.%@+/-]*+)(?=[)#\s])"
 )
 _LINK_OPENER = re.compile(r"\](?:\(|: )<?$")
 _MOST_MISSING = 2
+_INNER_SKILL = "INSTRUCTIONS.md"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,9 @@ class Relocation:
     def __init__(self, tree: Tree, index: Index, unit: Unit, homes: Mapping[str, Unit], *, alone: bool) -> None:
         """`homes` has the unit of each file. With `alone`, what it uses of other skills is copied in too."""
         self.tree, self.index, self.unit, self.homes, self.alone = tree, index, unit, homes, alone
-        self.own = [unit.entry] if unit.folder is None else [n for n in tree.under(unit.folder) if homes[n] is unit]
+        self.own = [unit.entry] if unit.folder is None else [n for n in tree.under(unit.folder) if homes.get(n) is unit]
+        inner = (name for name in self.own if name.endswith(f"/{SKILL_FILE}") and name != unit.entry)
+        self.renamed = [name for name in inner if alone and name.removesuffix(SKILL_FILE) + _INNER_SKILL not in tree]
         self.shared: list[str] = []
         self.rewritten: list[str] = []
         self.linked: set[str] = set()
@@ -78,6 +82,10 @@ class Relocation:
             files[SKILL_FILE] = self._with_note(files[SKILL_FILE])
         refuse_collisions(files)
         return dict(sorted(files.items()))
+
+    def origins(self) -> dict[str, str]:
+        """Where each of `files` is in the source."""
+        return {self._place(name): name for name in (*self.own, *self.shared)}
 
     def _gather(self) -> None:
         pending = deque(self.own)
@@ -106,12 +114,16 @@ class Relocation:
                 bases = [posixpath.dirname(name), *[folder] * (is_prose and not _is_link(text, match.start()))]
                 bases *= is_prose or match[0].startswith("../")
             found = [self._resolve(match, group, base) for base in bases if base is not None]
-            if hit := next((each for each in found if each.exists), found[0] if group == "tail" and found else None):
+            if match["installed"]:
+                # One client's folder is not where the skill will be. A README may tell how to put it there.
+                is_own = self.unit.name == match["installed"] and "readme" not in name.lower()
+                yield from (each for each in found if is_own and each.target in {*self.own} - {self.unit.entry})
+            elif hit := next((each for each in found if each.exists), found[0] if group == "tail" and found else None):
                 # `../../` alone, in prose or in code, seldom means all that lies there.
                 yield from [hit] * (group == "tail" or hit.target in self.tree or self._is_part(hit.target))
 
     def _is_part(self, folder: str) -> bool:
-        return not (_holds(folder, self.unit.entry) or _holds(folder, self.unit.plugin))
+        return not (holds(folder, self.unit.entry) or holds(folder, self.unit.plugin))
 
     def _resolve(self, match: re.Match[str], group: str, base: str) -> _Reference:
         """The longest reading of a typed path that exists. A full stop or a Korean particle may follow it."""
@@ -167,24 +179,29 @@ class Relocation:
         return [each for each in self._references.get(name, ()) if each.match["root"]]
 
     def _own_place(self, name: str) -> str:
-        return SKILL_FILE if name == self.unit.entry else _relative(name, self.unit.folder or "")
+        if name == self.unit.entry:
+            return SKILL_FILE
+        place = _relative(name, self.unit.folder or "")
+        return place.removesuffix(SKILL_FILE) + _INNER_SKILL if name in self.renamed else place
 
     def _shared_place(self, name: str) -> str:
         place = re.sub(r"^(?:\.\.(?:/|$))+", "", _relative(name, self.unit.plugin))
         # A second SKILL.md would be listed as a skill, and an upload refuses it.
-        return re.sub(r"(^|/)SKILL\.md$", r"\1INSTRUCTIONS.md", place)
+        return re.sub(r"(^|/)SKILL\.md$", rf"\1{_INNER_SKILL}", place)
 
     def _place(self, name: str) -> str:
         """Where a file or folder is afterwards, from the skill's folder."""
         inside = self.tree.under(name) if self._is_part(name) or name == self.unit.folder else []
         homes = {self.homes.get(each) for each in inside or [name]}
         home = next(iter(homes)) if len(homes) == 1 else None
-        if self.unit.folder not in (None, self.unit.plugin) and _holds(self.unit.folder or "", name):
+        if self.unit.folder not in (None, self.unit.plugin) and holds(self.unit.folder or "", name):
             home = self.unit
-        if home and (name == home.entry or (home.folder is not None and _holds(home.folder, name))):
+        if home and (name == home.entry or (home.folder is not None and holds(home.folder, name))):
             place = SKILL_FILE if name == home.entry else _relative(name, home.folder or "")
-            if home is self.unit or not self.alone:
-                return place if home is self.unit else _joined(f"../{home.name}", place)
+            if home is self.unit:
+                return self._own_place(name)
+            if not self.alone:
+                return _joined(f"../{home.name}", place)
         return _joined(self._base, self._shared_place(name)) or "."
 
     def _rewritten(self, name: str) -> File:
@@ -194,6 +211,11 @@ class Relocation:
         is_prose = name.endswith(".md")
         edits = [edit for each in self._references[name] if (edit := self._edit(name, each))]
         text = document.edited(edits).text if edits else document.text
+        for inner in self.renamed if is_prose else ():
+            for base in (posixpath.dirname(name), self.unit.folder or ""):  # as typed without `./`, outside a link
+                if "/" in (typed := _relative(inner, base)):
+                    renamed = typed.removesuffix(SKILL_FILE) + _INNER_SKILL
+                    text = re.sub(rf"(?<![\w./-]){re.escape(typed)}", renamed.replace("\\", "\\\\"), text)
         if not ROOT_NAME.search(text):
             pass
         elif self._teaches:
@@ -263,10 +285,6 @@ class Relocation:
 
 def _is_link(text: str, start: int) -> bool:
     return bool(_LINK_OPENER.search(text[max(start - 4, 0) : start]))
-
-
-def _holds(folder: str, name: str) -> bool:
-    return not folder or name == folder or name.startswith(folder + "/")
 
 
 def _joined(folder: str, path: str) -> str:

@@ -15,6 +15,7 @@ for _topic in (
     "locks",
     "body",
     "links",
+    "needs",
     "listing",
     "upload",
     "manifests",

@@ -1,0 +1,97 @@
+"""Packages of skills alone: an upload for each, or a folder of them all."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from skillyard.clients.base import Client
+from skillyard.load.values import Value
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.model.tree import ManifestFormat
+from skillyard.ship.hooks import port_hooks
+from skillyard.ship.package import Package
+from skillyard.ship.port import Ported, Porter
+from skillyard.ship.servers import server_names
+from skillyard.ship.source import Product
+from skillyard.ship.strict import within_spec
+
+# What one client loads from a fixed place in a plugin, and no other client has.
+_OWN_PARTS = {
+    ManifestFormat.CLAUDE: r"(?:bin|output-styles|monitors|workflows|themes)(?=/[^.])|(?:\.lsp|settings)\.json$",
+    ManifestFormat.CODEX: r"\.app\.json$",
+    ManifestFormat.GEMINI: r"policies(?=/)|commands/.*\.toml$|GEMINI\.md$",
+}
+_ACTIVE_KEYS = """
+    dependencies lspServers outputStyles workflows themes monitors channels settings userConfig experimental
+    defaultEnabled apps contextFileName excludeTools extensions
+"""
+
+
+def ported_skills(product: Product, client: Client, **options: bool) -> list[Ported]:
+    """`options` are the porter's."""
+    by_name: dict[str, Ported] = {}
+    for bundle in product.bundles:
+        for skill in Porter(product.tree, bundle, [client.id], takes=product.takes, **options).skills():
+            skill = within_spec(skill, client.id) if client.strict else skill
+            # A project often keeps one skill in several clients' folders.
+            if (first := by_name.setdefault(skill.name, skill)).files != skill.files:
+                both = " and ".join(display_path(product.tree.root / each.source) for each in (first, skill))
+                raise SkillyardError(f"{both} are both named `{skill.name}`; rename one, or pack them apart")
+    return list(by_name.values())
+
+
+def uploads(product: Product, client: Client) -> Iterator[Package]:
+    rest = Package("", "", (client,))
+    _lose_all_but_skills(product, rest)
+    for skill in ported_skills(product, client, alone=True):
+        package = Package(skill.name, "a skill", (client,), losses=list(rest.losses))
+        package.add_skill(skill, "")
+        yield package
+
+
+def skill_folder(product: Product, client: Client) -> Package:
+    package = Package("skills", "a folder of skills", (client,))
+    for skill in ported_skills(product, client):
+        package.add_skill(skill, f"{skill.name}/")
+    _lose_all_but_skills(product, package)
+    return package
+
+
+def _lose_all_but_skills(product: Product, package: Package) -> None:
+    port_hooks(product, None, package)
+    for path, name in server_names(product):
+        package.lose(path, f"the MCP server `{name}` is left out: skills cannot carry one")
+    lose_agents(product, package)
+    lose_own_parts(product, None, package)
+
+
+def agent_files(product: Product) -> dict[str, str]:
+    """The name of each agent, by its file."""
+    found = {product.tree.name_of(agent.path): agent.name for parts in product.parts for agent in parts.agents}
+    return {path: name for path, name in found.items() if path in product.tree and product.takes(path)}
+
+
+def lose_agents(product: Product, package: Package) -> None:
+    for path, name in agent_files(product).items():
+        package.lose(path, f"the agent `{name}` is left out")
+
+
+def lose_own_parts(product: Product, kind: ManifestFormat | None, package: Package) -> None:
+    """What the source has for clients other than the one of `kind`."""
+    if (plugin := product.plugin) is None:
+        return
+    own = plugin.manifests[kind].fields if kind and kind in plugin.manifests else {}
+    declared = [Value.of_json(file) for other, file in plugin.manifests.items() if other is not kind]
+    declared += [Value.of_json(plugin.entry.marketplace)["plugins"][plugin.entry.index]] if plugin.entry else []
+    for value in declared:
+        path = product.tree.name_of(value.document.path)
+        for key in (key for key in _ACTIVE_KEYS.split() if value[key].data not in (None, [], {}) and key not in own):
+            package.lose(path, f"`{key}` is left out")
+        for name in (name for name, command in value["commands"].items() if command["content"].exists):
+            package.lose(path, f"the command `{name}` is left out: it has no file of its own")
+    for other in (other for other in _OWN_PARTS if other is not kind and product.is_for(other)):
+        matches = (re.match(_OWN_PARTS[other], product.inside(name)) for name in product.names)
+        for part in sorted({match[0] for match in matches if match}):
+            package.lose(product.outside(part), "only the client that it was written for loads this")
