@@ -14,6 +14,7 @@ _CONTEXT.set_forkserver_preload(
         "tests.installing",
         "skillyard.cli.run",
         "skillyard.cli.eval",
+        "skillyard.cli.report",
         "skillyard.cli.flow",
         "skillyard.cli.team",
         "skillyard.cli.add",
