@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.budget.costs import body_of, costs, text_tokens
 from skillyard.budget.tokens import estimate, first_past
@@ -24,13 +25,12 @@ METADATA_TOKENS, BODY_TOKENS, BODY_LINES = 100, 5000, 500
 AGENT_DESCRIPTION_TOKENS, KEPT_OF_ONE_SKILL, KEPT_OF_ALL_SKILLS = 15_000, 5000, 25_000
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class BudgetOptions:
+class BudgetOptions(Struct, frozen=True, kw_only=True):
     targets: Sequence[str] = ()
     model: str | None = None
     max_listing: int | None = None
     max_body: int | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
 
 
 def measure(parts: Parts, injected: Iterable[Path], options: BudgetOptions) -> Costs:

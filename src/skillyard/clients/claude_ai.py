@@ -6,8 +6,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.clients.spec import Spec
 from skillyard.load.disk import Disk
@@ -28,8 +29,7 @@ def name_fault(name: str) -> str | None:
     return None if name.isascii() else "has letters outside a-z"
 
 
-@dataclass(frozen=True, slots=True)
-class Upload:
+class Upload(Struct, frozen=True):
     """What an archive of a skill's folder would hold."""
 
     files: int

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class Store:
+
+class Store(Struct, frozen=True):
     """Installed plugins, which a client takes for a marketplace."""
 
     name: str
@@ -17,8 +17,7 @@ class Store:
     """Each name with its version, or with nothing."""
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """One value in a JSON or TOML file that holds others' values too."""
 
     file: Path
@@ -30,8 +29,7 @@ class Setting:
     """Others rely on it too, so it is written only where it is absent, and is never removed."""
 
 
-@dataclass(frozen=True, slots=True)
-class Registration:
-    folders: Mapping[str, Path] = field(default_factory=dict)
+class Registration(Struct, frozen=True):
+    folders: Mapping[str, Path] = {}
     """Where each plugin's copy goes."""
     settings: Sequence[Setting] = ()

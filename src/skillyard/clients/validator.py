@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skillyard.load.parts import Source
 from skillyard.load.shapes import Fault
@@ -15,8 +16,7 @@ NO_WRAPPER = 'must have its events inside a top-level "hooks" object'
 INSTALL_FAILS = "refuses to install the plugin"
 
 
-@dataclass(frozen=True, slots=True)
-class Objection:
+class Objection(Struct, frozen=True):
     fault: Fault
     effect: str
     """Follows the client's name."""

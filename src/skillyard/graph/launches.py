@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.graph.index import Index
 from skillyard.graph.mentions import mentions
@@ -19,8 +20,7 @@ from skillyard.model.graph import Edge, EdgeKind
 from skillyard.model.tree import Kind, PartKind
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """A hook's handler, or an MCP server."""
 
     handler: Value

@@ -6,9 +6,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
+
+from msgspec import Struct
 
 from skillyard.graph.index import Index
 from skillyard.model.document import Document, Span
@@ -29,8 +30,7 @@ _IMPORT = re.compile(
 _REQUIRE = re.compile(r"""(?:require\(|from |import\(?) ?["'](\.[^"'\n]+)["']""")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Struct, frozen=True):
     target: str
     span: Span
     weak: bool = False

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.graph.index import Index
 from skillyard.graph.launches import launched_files, launches
@@ -25,8 +26,7 @@ _NOT_FOR_THE_MODEL = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     steps: int
     """0 for what the client loads by itself."""
     mention: Mention | None = None

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.clients import CLIENT_FOLDERS, TARGETS
 from skillyard.lint.consequences import widens_rights
@@ -31,11 +33,10 @@ _SEVERITIES = list(Severity)
 _Subject = BundleSubject | PromptSubject | FlowSubject
 
 
-@dataclass(slots=True)
-class _Findings:
+class _Findings(Struct):
     skills: list[str]
     others: dict[str, int]
-    diagnostics: list[Diagnostic] = field(default_factory=list)
+    diagnostics: list[Diagnostic] = []
     suppressed: int = 0
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Span
@@ -13,8 +14,7 @@ from skillyard.model.document import Span
 _S = TypeVar("_S")
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """A rule's finding. The engine adds the rule's id, and settles the severity."""
 
     message: str
@@ -26,8 +26,7 @@ class Problem:
     """Overrides the rule's. Without it, a harmful effect makes the problem an error."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Struct, frozen=True):
     id: str
     severity: Severity
     subject: type

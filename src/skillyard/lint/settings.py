@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.clients import resolve_targets
 from skillyard.clients.base import Client
@@ -16,8 +17,7 @@ from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CheckOptions:
+class CheckOptions(Struct, frozen=True, kw_only=True):
     targets: Sequence[str] = ()
     select: Sequence[str] = ()
     ignore: Sequence[str] = ()
@@ -26,11 +26,10 @@ class CheckOptions:
     config: Path | None = None
     processes: int = 1
     """More than one forks, which is for a program that has no other threads."""
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class _Layer:
+class _Layer(Struct, frozen=True):
     patterns: Patterns | None
     targets: tuple[Client, ...]
     select: frozenset[str]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.load.values import Value
 
@@ -19,8 +20,7 @@ _PREFIX = re.compile(r"\w+=.*|npx|exec|env|command|nohup|then|else|do|if|!|\{")
 _INTERPRETER = re.compile(rf"(?:.*/)?(?:{INTERPRETER}|cat)|\.")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(Struct, frozen=True):
     typed: str
     text: str
     """Without the shell's quotes."""

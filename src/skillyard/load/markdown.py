@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
 from typing import Any
 
 import pyromark
+from msgspec import Struct
 
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.document import Document, Span
@@ -16,22 +16,19 @@ _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 _SPACED_LINK = re.compile(r"\]\(([\w./-]{1,99}+ [\w ./-]{1,99}\.md)\)")
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(Struct, frozen=True):
     target: str
     span: Span
     is_image: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(Struct, frozen=True):
     span: Span
     language: str | None
     """A block's info string, which may be empty. None for inline code."""
 
 
-@dataclass(frozen=True, slots=True)
-class Markdown:
+class Markdown(Struct, frozen=True):
     links: list[Link]
     code: list[Code]
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.load.disk import Disk, is_within
 from skillyard.load.frontmatter import read_frontmatter
@@ -18,8 +19,7 @@ from skillyard.model.tree import INSTRUCTION_FILES, SKILL_FILE, Bundle, JsonFile
 _PROJECT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     """A skill, command or agent under its own name, without a plugin's prefix."""
 
     kind: PartKind
@@ -27,8 +27,7 @@ class Prompt:
     path: Path
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(Struct, frozen=True):
     """Where hooks or MCP servers are declared."""
 
     file: JsonFile

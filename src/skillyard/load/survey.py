@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
 from skillyard.load.flow.sniff import SUFFIXES, is_flow
@@ -28,6 +31,7 @@ from skillyard.model.tree import (
     INSTRUCTION_FILES,
     SKILL_FILE,
     Bundle,
+    JsonFile,
     Kind,
     MarketplaceEntry,
     MarketplaceFormat,
@@ -43,8 +47,7 @@ _PART_FOLDERS = frozenset({"skills", "commands", "agents", "hooks"})
 _MAX_LINKS_TO_ONE_FOLDER = 8  # one for each client folder, and a bound on a maze of links
 
 
-@dataclass(frozen=True, slots=True)
-class SurveyOptions:
+class SurveyOptions(Struct, frozen=True):
     client_folders: Collection[str]
     """Where clients look inside a project, each two parts long, such as `.claude/skills`."""
     exclude: Sequence[Patterns] = ()
@@ -71,33 +74,51 @@ def survey(roots: Sequence[Path], options: SurveyOptions) -> list[Bundle]:
     return [draft.finish() for _, draft in sorted(walk.drafts.items())]
 
 
-@dataclass(slots=True)
-class _SkillDraft:
+class _SkillDraft(Struct):
     skill: Skill
     bundle: _BundleDraft
     prefix_length: int
-    files: list[str] = field(default_factory=list)
+    files: list[str] = []
+
+    def finish(self) -> Skill:
+        # The same few names recur in every skill, and a large tree holds them all at once.
+        files = tuple(map(sys.intern, self.files))
+        return Skill(self.skill.path, files, self.skill.outer, self.skill.installed_in)
 
 
-@dataclass(slots=True)
-class _BundleDraft:
-    bundle: Bundle
-    skills: list[_SkillDraft] = field(default_factory=list)
-    near_misses: list[NearMiss] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
+class _BundleDraft(Struct):
+    kind: Kind
+    root: Path
+    partial: bool
+    plugins: tuple[Plugin, ...] = ()
+    marketplaces: Mapping[MarketplaceFormat, JsonFile] = {}
+    client_folders: set[str] = set()
+    flows: list[Path] = []
+    skills: list[_SkillDraft] = []
+    near_misses: list[NearMiss] = []
+    skipped: list[Skipped] = []
+    files: list[str] = []
 
     def add_file(self, path: str) -> None:
-        self.files.append(path[len(os.path.join(self.bundle.root, "")) :].replace(os.sep, "/"))
+        self.files.append(path[len(os.path.join(self.root, "")) :].replace(os.sep, "/"))
 
     def finish(self) -> Bundle:
-        skills = tuple(replace(draft.skill, files=tuple(draft.files)) for draft in self.skills)
-        misses, skipped = tuple(self.near_misses), tuple(self.skipped)
-        return replace(self.bundle, skills=skills, files=tuple(self.files), near_misses=misses, skipped=skipped)
+        return Bundle(
+            kind=self.kind,
+            root=self.root,
+            skills=tuple(draft.finish() for draft in self.skills),
+            plugins=self.plugins,
+            marketplaces=tuple(self.marketplaces.items()),
+            files=tuple(self.files),
+            client_folders=tuple(sorted(self.client_folders)),
+            near_misses=tuple(self.near_misses),
+            skipped=tuple(self.skipped),
+            flows=tuple(self.flows),
+            partial=self.partial,
+        )
 
 
-@dataclass(frozen=True, slots=True)
-class _Context:
+class _Context(Struct, frozen=True):
     """What a folder inherits from the folders above it."""
 
     gitignores: tuple[Patterns, ...] = ()
@@ -128,7 +149,7 @@ class _Walk:
 
     def _draft(self, kind: Kind, root: Path, *, partial: bool = False) -> _BundleDraft:
         if (root, kind) not in self.drafts:
-            self.drafts[root, kind] = _BundleDraft(Bundle(kind=kind, root=root, partial=partial))
+            self.drafts[root, kind] = _BundleDraft(kind, root, partial)
         return self.drafts[root, kind]
 
     def _context_above(self, root: Path) -> _Context:
@@ -144,7 +165,7 @@ class _Walk:
     def _enter_client_folder(self, folder: Path, context: _Context, *, partial: bool = False) -> _Context:
         project = self._draft(Kind.PROJECT, folder.parents[1], partial=partial)
         name = "/".join(folder.parts[-2:])
-        project.bundle = replace(project.bundle, client_folders=tuple(sorted({*project.bundle.client_folders, name})))
+        project.client_folders.add(name)
         # Installed skills are often ignored by git, and the client reads them all the same.
         return _Context(project=project, installed_in=name)
 
@@ -154,14 +175,13 @@ class _Walk:
             return context
         plugins = tuple(Plugin(folder, manifests, entry) for entry in entries) or (Plugin(folder, manifests),)
         draft = self._draft(Kind.PLUGIN, folder, partial=partial)
-        draft.bundle = replace(draft.bundle, plugins=plugins)
+        draft.plugins = plugins
         folders = frozenset(path for plugin in plugins for path in skill_folders(plugin))
         return _Context(context.gitignores, plugin=draft, plugin_skill_folders=folders, workspace=context.workspace)
 
     def _note_marketplaces(self, folder: Path) -> None:
         if found := read_marketplaces(self.disk, folder):
-            draft = self._draft(Kind.MARKETPLACE, folder)
-            draft.bundle = replace(draft.bundle, marketplaces=tuple(found.items()))
+            self._draft(Kind.MARKETPLACE, folder).marketplaces = found
         for source, entry in (
             local_entries(found[MarketplaceFormat.CLAUDE], folder) if MarketplaceFormat.CLAUDE in found else ()
         ):
@@ -184,8 +204,7 @@ class _Walk:
         if context.project:
             return context.project
         if context.plugin and (
-            folder == context.plugin.bundle.root
-            or not context.plugin_skill_folders.isdisjoint((folder, *folder.parents))
+            folder == context.plugin.root or not context.plugin_skill_folders.isdisjoint((folder, *folder.parents))
         ):
             return context.plugin
         return self._draft(Kind.BARE, folder.parent)
@@ -227,8 +246,7 @@ class _Walk:
 
     def _note_flow(self, folder: Path, entry: os.DirEntry[str], context: _Context) -> None:
         if is_flow(self.disk, folder / entry.name) and not self._is_left_out(folder, entry, context):
-            owner = context.plugin or self._owner(folder, context)
-            owner.bundle = replace(owner.bundle, flows=(*owner.bundle.flows, folder / entry.name))
+            (context.plugin or self._owner(folder, context)).flows.append(folder / entry.name)
 
     def _context_inside(self, folder: Path, names: Collection[str], context: _Context) -> _Context:
         if self.options.gitignore and ".gitignore" in names and not context.project:
@@ -249,7 +267,7 @@ class _Walk:
         elif has_skill:
             # A SKILL.md at a plugin's root does not make the plugin's other skills its own.
             outer = context.skill if context.skill and folder.name != "skills" else None
-            if outer and (outer.skill.lies_in_client_folder or outer.skill.folder == outer.bundle.bundle.root):
+            if outer and (outer.skill.lies_in_client_folder or outer.skill.folder == outer.bundle.root):
                 outer = None
             owner = self._owner(folder, replace(context, skill=outer))
             skill = Skill(folder / SKILL_FILE, (), outer.skill.path if outer else None, context.installed_in)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from skillyard.load.frontmatter import Field
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
@@ -21,8 +22,7 @@ _BETWEEN = re.compile(r"[\s,:\ufeff]*")
 _DECODER = json.JSONDecoder()
 
 
-@dataclass(frozen=True, slots=True)
-class Value:
+class Value(Struct, frozen=True):
     """Positions are worked out only when they are asked for, which is for a finding or an edge."""
 
     data: Any

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from skillyard.model.tree import Kind, PartKind
 
 
-@dataclass(frozen=True, slots=True)
-class Tokens:
+class Tokens(Struct, frozen=True):
     always: int = 0
     activation: int = 0
     on_demand: int = 0
@@ -27,8 +28,7 @@ class Tokens:
         return 1 - self.always / self.everything if self.everything else 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Cost:
+class Cost(Struct, frozen=True):
     path: Path
     name: str
     kind: PartKind
@@ -36,8 +36,7 @@ class Cost:
     lines: int
 
 
-@dataclass(frozen=True, slots=True)
-class Limit:
+class Limit(Struct, frozen=True):
     id: str
     used: int
     limit: int

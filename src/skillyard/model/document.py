@@ -11,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 BOM = "\ufeff"
 _EXCERPT_BEFORE, _EXCERPT_AFTER = 70, 110
 
@@ -24,8 +26,7 @@ class Obstacle(Enum):
     OUTSIDE = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Unread:
+class Unread(Struct, frozen=True):
     obstacle: Obstacle
     reason: str
     """Completes "the file ...", as in "is a FIFO, not a regular file"."""
@@ -84,8 +85,7 @@ class Document:
         return Document(self.path, "".join(pieces).encode("utf-8", "replace"))
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """Replaces the characters from `start` up to `end` with `text`."""
 
     path: Path
@@ -107,8 +107,7 @@ class Location:
     """The first line's text before, inside and after the span, clipped when it is long."""
 
 
-@dataclass(frozen=True, slots=True)
-class Span:
+class Span(Struct, frozen=True):
     """A range of characters in a document."""
 
     document: Document

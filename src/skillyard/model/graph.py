@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from msgspec import Struct
+
 from skillyard.model.tree import Kind, PartKind
 
 
@@ -20,8 +22,7 @@ class EdgeKind(StrEnum):
     MENTIONS = "mentions"
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
+class Edge(Struct, frozen=True):
     source: Path
     target: Path
     kind: EdgeKind
@@ -29,8 +30,7 @@ class Edge:
     """In the source."""
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     path: Path
     line: int
     text: str
@@ -42,16 +42,14 @@ class Pattern(StrEnum):
     LOADER = "loader"
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Struct, frozen=True):
     path: Path
     name: str
     pattern: Pattern
     evidence: Evidence
 
 
-@dataclass(frozen=True, slots=True)
-class SkillUse:
+class SkillUse(Struct, frozen=True):
     path: Path
     used_by: tuple[Path, ...]
     """The parts outside it that invoke it or read its `SKILL.md`."""
@@ -65,16 +63,14 @@ class SkillUse:
         return "used" if self.used_by else "references-only" if self.references_read_by else "standalone"
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(Struct, frozen=True):
     path: Path
     opened_by: tuple[Path, ...]
     shared: bool
     """More than one command, agent or skill opens it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     granted: tuple[Evidence, ...]
     used: tuple[Evidence, ...]

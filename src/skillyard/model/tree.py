@@ -8,6 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from skillyard.model.document import Document, Unread
 
 SKILL_FILE = "SKILL.md"
@@ -51,14 +53,12 @@ class ManifestFormat(StrEnum):
     GEMINI = "gemini-extension.json"
 
 
-@dataclass(frozen=True, slots=True)
-class SyntaxFault:
+class SyntaxFault(Struct, frozen=True):
     message: str
     offset: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class JsonFile:
+class JsonFile(Struct, frozen=True, eq=False):
     document: Document
     value: Any = None
     fault: SyntaxFault | None = None
@@ -73,8 +73,7 @@ class JsonFile:
         return self.value if isinstance(self.value, dict) else {}
 
 
-@dataclass(frozen=True, slots=True)
-class MarketplaceEntry:
+class MarketplaceEntry(Struct, frozen=True):
     marketplace: JsonFile
     root: Path
     """The folder that the marketplace's relative sources start from."""
@@ -120,8 +119,7 @@ class Skill:
         return "/".join(self.path.parts[-3:-1]) == self.installed_in
 
 
-@dataclass(frozen=True, slots=True)
-class NearMiss:
+class NearMiss(Struct, frozen=True):
     """A file that was meant as a skill, under a name that no client reads."""
 
     path: Path
@@ -130,8 +128,7 @@ class NearMiss:
     """False when only its place suggests a skill."""
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(Struct, frozen=True):
     """A link or folder that may hold skills or their files, and that was not read."""
 
     path: Path

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from click import style
+from msgspec.structs import asdict
 
 from skillyard.model.cost import Costs, Limit, Tokens
 from skillyard.model.paths import display_path

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from skillyard.audit.code.values import HOLE, Place, Setting
 from skillyard.audit.inspection import Inspection
@@ -14,8 +13,7 @@ RULES: dict[str, Rule] = {}
 Check = Callable[[Inspection], Iterable[Problem]]
 
 
-@dataclass(frozen=True, slots=True)
-class FlowProblem(Problem):
+class FlowProblem(Problem, frozen=True):
     """Rests on code that was followed, and not on one place alone."""
 
 

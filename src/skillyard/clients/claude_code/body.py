@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skillyard.clients.base import Loaded, Session
 from skillyard.clients.claude_code.frontmatter import parse
@@ -22,8 +23,7 @@ _CODE_SPAN = re.compile(r"`[^`\n]+`")
 _INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`]+)`")
 
 
-@dataclass(frozen=True, slots=True)
-class Placeholder:
+class Placeholder(Struct, frozen=True):
     start: int
     end: int
     index: int | None
@@ -32,8 +32,7 @@ class Placeholder:
     named: bool
 
 
-@dataclass(frozen=True, slots=True)
-class ShellCommand:
+class ShellCommand(Struct, frozen=True):
     start: int
     end: int
     text: str

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skillyard.clients.base import Catalog, Loaded
 from skillyard.clients.claude_code.config import Config
@@ -30,8 +31,7 @@ _ALWAYS_BUNDLED = "plugin-authoring"
 _SEPARATOR = ": "
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     name: str
     text: str
     text_width: int

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from skillyard.clients.base import Catalog, Client, Loaded
 from skillyard.clients.codex import plugins
@@ -32,8 +34,7 @@ class Scope(IntEnum):
     USER = 2
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     name: str
     scope: Scope
     root: Path

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.clients.base import Catalog, Session
 from skillyard.clients.settings import Settings, toml_layer
@@ -15,8 +16,7 @@ MAX_BYTES = 32_768
 _NAMES = ("AGENTS.override.md", "AGENTS.md")
 
 
-@dataclass(frozen=True, slots=True)
-class Chain:
+class Chain(Struct, frozen=True):
     """What a session that starts in the last file's folder reads, from the project's root down."""
 
     documents: tuple[Document, ...]

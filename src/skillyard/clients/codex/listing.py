@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skillyard.clients.base import Catalog
 from skillyard.clients.codex.config import Config
@@ -15,8 +16,7 @@ _NAMES_PREAMBLE = (296, 110)
 _DESCRIPTIONS_PREAMBLE = (310, 113)
 
 
-@dataclass(slots=True)
-class _Line:
+class _Line(Struct):
     found: Found
     file: str
     description: str

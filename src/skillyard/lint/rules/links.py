@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from skillyard.graph.broken import missing_agents, missing_files, missing_skills
 from skillyard.lint.rule import Problem, rule
@@ -26,8 +27,7 @@ _IDENTIFIER_END = re.compile(r"[A-Za-z0-9\]]\[\w+\]\((?![^)]*\.md\b)")  # as in 
 _TEMPLATE = re.compile(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class _Stray:
+class _Stray(Struct, frozen=True):
     """A link that does not end at a file inside the skill."""
 
     link: Link
