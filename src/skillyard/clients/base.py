@@ -172,6 +172,8 @@ class Client(ABC):
     """The names of its own skills and commands, which a skill of the same name replaces."""
     on_collision = "lists only {winner}"
     lock = Lock.NONE
+    reads_plugins_apart = False
+    """The same file reads differently inside a plugin."""
     strict = False
     """It refuses whatever breaks the specification."""
     expands_body = False
@@ -183,7 +185,7 @@ class Client(ABC):
     """It gets the skill's folder alone, as an archive."""
 
     def read(self, disk: Disk, document: Document, *, in_plugin: bool = False) -> Reading:
-        key = self.id, in_plugin
+        key = self.id, in_plugin and self.reads_plugins_apart
         if key not in document.views:
             if document.unread:
                 document.views[key] = failed(Cause.FILE, f"not examined: the file {document.unread.reason}")

@@ -15,7 +15,7 @@ from skillyard.graph.launches import injected, launch_edges, server_edges
 from skillyard.graph.name_edges import Names
 from skillyard.graph.passage import Passage
 from skillyard.graph.path_edges import path_edges
-from skillyard.graph.reach import routes, unreached
+from skillyard.graph.reach import Routes, unreached
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.parts import Parts, Prompt
@@ -37,7 +37,7 @@ _EVIDENCE_LENGTH = 200
 
 def build_graph(disk: Disk, bundle: Bundle) -> Graph:
     index = Index(Parts(disk, bundle))
-    names, reached = Names(index), routes(index)
+    names, reached = Names(index), Routes(index)
     lost = list(unreached(index, reached))
     nodes = {Path(path): index.kind_of(path) for path in sorted((*reached, *lost))}
     documents = [disk.read(path) for path in nodes if index.has_references(str(path))]

@@ -43,6 +43,9 @@ class Index:
         self.by_name: dict[str, list[str]] = {}
         for key in self._files:
             self.by_name.setdefault(key.rpartition("/")[2], []).append(key)
+        # Thousands of skills may each have a file of one name, so namesakes are sorted once and never searched.
+        self._by_folder_before: dict[str, dict[str, list[str]]] = {}
+        self._by_home: dict[str, dict[str | None, list[str]]] = {}
 
     @cached_property
     def entry_points(self) -> dict[str, PartKind]:
@@ -57,6 +60,8 @@ class Index:
     def kind_of(self, path: str) -> PartKind:
         if kind := self.entry_points.get(path):
             return kind
+        if path.endswith(".md"):
+            return PartKind.REFERENCE
         folder, name = os.path.split(path)
         suffix = os.path.splitext(name)[1]
         is_script = _SCRIPT_SUFFIX.fullmatch(suffix) or (
@@ -94,10 +99,14 @@ class Index:
                 folders.setdefault(key, []).append(path)
         return folders
 
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        return {"", ".", "..", *(folder.rpartition("/")[2] for folder in self.folders)}
+
     def file(self, typed: str, source: str) -> str | None:
         """Tries the source's folder, its skill and the plugin, and then a path's unique ending."""
         typed = _key(unquote(typed).replace("\\", "/"))
-        if not (candidates := self.by_name.get(typed.rpartition("/")[2])):
+        if typed.rpartition("/")[2] not in self.by_name:
             return None
         if typed.startswith((".claude-plugin/", ".codex-plugin/")) and source.endswith(".md"):
             return None  # prose that names a manifest is about the user's plugin
@@ -108,18 +117,38 @@ class Index:
         tail = self._tail(typed)
         if tail is None or _CONVENTIONAL.fullmatch(tail):
             return None
-        matches = [self._files[key] for key in candidates if key.endswith("/" + tail)]
-        own = [path for path in matches if self.homes[path] == home]
-        if not own and home and ("/" not in tail or self.bundle.kind is Kind.BARE):
+        by_home = self._ending_in(tail)
+        if home in by_home:
+            matches = by_home[home]
+        elif home and ("/" not in tail or self.bundle.kind is Kind.BARE):
             # A bare name in one skill does not reach into another.
             sibling = f"{os.path.dirname(home)}/{tail}"
-            matches = [path for path in matches if not self.homes[path] or path == sibling]
-        return (own or matches)[0] if len(own or matches) == 1 else None
+            matches = by_home.get(None, []) + ([sibling] if self.homes.get(sibling) else [])
+        else:
+            matches = next(iter(by_home.values())) if len(by_home) == 1 else []
+        return matches[0] if len(matches) == 1 else None
+
+    def _ending_in(self, tail: str) -> dict[str | None, list[str]]:
+        """The files whose path ends in `tail`, by their home."""
+        if tail not in self._by_home:
+            *folders, ending = tail.split("/")
+            keys = self.by_name.get(ending, [])
+            while folders and keys:
+                if ending not in self._by_folder_before:
+                    groups = self._by_folder_before[ending] = {}
+                    for key in keys:
+                        groups.setdefault(key.removesuffix(f"/{ending}").rpartition("/")[2], []).append(key)
+                keys = self._by_folder_before[ending].get(folders[-1], [])
+                ending = f"{folders.pop()}/{ending}"
+            by_home = self._by_home[tail] = {}
+            for path in (self._files[key] for key in keys if key.endswith(f"/{tail}")):
+                by_home.setdefault(self.homes[path], []).append(path)
+        return self._by_home[tail]
 
     def folder(self, typed: str, source: str) -> list[str]:
         """The files under a folder of references or scripts."""
-        home = self.homes.get(source)
-        for place in self._places(_key(typed), source):
+        typed, home = _key(typed), self.homes.get(source)
+        for place in self._places(typed, source) if typed.rpartition("/")[2] in self._folder_names else ():
             files = self.folders.get(place, [])
             is_near = place.startswith(f"{home}/") if home else self.bundle.kind is Kind.PLUGIN
             if files and (is_near or typed[0] == "$") and not any(path in self.entry_points for path in files):
@@ -133,7 +162,7 @@ class Index:
             if not is_ours and variable[0] != "$ROOT":
                 return
             typed, bases = typed[variable.end() + 1 :], bases[:: -1 if "PLUGIN" in variable[0] else 1]
-        for base in filter(None, bases):
+        for base in dict.fromkeys(filter(None, bases)):
             yield _key(os.path.normpath(f"{base}/{typed.lstrip('/')}"))
 
     def _tail(self, typed: str) -> str | None:

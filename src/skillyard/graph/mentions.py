@@ -22,10 +22,11 @@ _PATH_BACKWARDS = re.compile(
     r"(?:[\w./\\%~+-]++|\}++[^{}/\n]{1,60}\{++\$?|(?<=/)(?:>[^<>/\n]{1,40}<|\][^\[\]/\n]{1,40}\[)|[$:])*+"
 )
 _FOLDER_END = re.compile(r"/(?<=\w/)(?=[`\s)\"'*{<\[$]|\Z)")
-_IMPORT = re.compile(
-    r"^[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++import[ \t]++\(?([\w, ]*+)|import[ \t]++([\w., ]++))"
-    r"|[ \t]-m[ \t]++([\w.]++)",
-    re.MULTILINE,
+_TREE_BRANCH = re.compile("[├└│]")
+# Each starts with a literal, to which the search skips ahead.
+_IMPORTS = (
+    re.compile(r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++import[ \t]++\(?([\w, ]*+)|import[ \t]++([\w., ]++))"),
+    re.compile(r"-m(?<=[ \t]-m)[ \t]++()()([\w.]++)"),
 )
 _REQUIRE = re.compile(r"""(?:require\(|from |import\(?) ?["'](\.[^"'\n]+)["']""")
 
@@ -65,11 +66,12 @@ def _files(index: Index, document: Document) -> Iterator[Mention]:
     ends = [match.end() for match in _endings(index.suffixes).finditer(text)]
     for name in index.bare_scripts:
         ends += [match.end() for match in re.finditer(rf"{re.escape(name)}(?![\w./-])", text)] if name in text else []
+    spaced = index.spaced_names
     resolved: dict[str, str | None] = {}
     counts: dict[str, Iterator[int]] = defaultdict(count)
     for end in ends:
-        spaced = (name for name in index.spaced_names if text.endswith(name, 0, end))
-        typed = path_before(text, end - len(name := next(spaced, ""))) + name
+        name = next((name for name in spaced if text.endswith(name, 0, end)), "") if spaced else ""
+        typed = path_before(text, end - len(name)) + name
         if typed not in resolved:
             is_word = "." not in typed and "/" not in typed and "-" not in typed
             resolved[typed] = None if is_word else index.file(typed, source)
@@ -82,22 +84,21 @@ def _folders(index: Index, document: Document) -> Iterator[Mention]:
     for match in _FOLDER_END.finditer(text):
         typed = path_before(text, match.start())
         start = match.start() - len(typed)
-        if typed and typed not in seen and not re.search("[├└│]", text[max(start - 8, 0) : start]):
+        if typed and typed not in seen and not _TREE_BRANCH.search(text, max(start - 8, 0), start):
             seen.add(typed)
-            yield from (
-                Mention(path, document.span(start, match.end()), weak=True) for path in index.folder(typed, source)
-            )
+            for path in index.folder(typed, source):
+                yield Mention(path, document.span(start, match.end()), weak=True)
 
 
 def _modules(index: Index, document: Document) -> Iterator[Mention]:
     text, source = document.text, str(document.path)
     if "py" in index.suffixes and (source.endswith(".py") or " -m " in text or "\nfrom " in text):
-        for match in _IMPORT.finditer(text):
+        for match in (match for pattern in _IMPORTS for match in pattern.finditer("\n" + text)):
             package = (match[1] or "").lstrip(".")
-            names = (name.split()[0] for name in (match[2] or match[3] or match[4] or "").split(",") if name.strip())
+            names = (name.split()[0] for name in (match[2] or match[3] or "").split(",") if name.strip())
             for module in (package, *(f"{package}.{name}".lstrip(".") for name in names)):
                 if target := module and index.file(module.replace(".", "/") + ".py", source):
-                    yield Mention(target, document.span(match.end() - 1, match.end()), is_import=True)
+                    yield Mention(target, document.span(match.end() - 2, match.end() - 1), is_import=True)
     if index.kind_of(source) is PartKind.SCRIPT:
         for match in _REQUIRE.finditer(text):
             stem = os.path.splitext(match[1])[0]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import deque
-from collections.abc import Iterator
-from pathlib import Path
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from functools import cache
 
 from msgspec import Struct
 
@@ -33,34 +33,57 @@ class Route(Struct, frozen=True):
     """The last step."""
 
 
-def routes(index: Index) -> dict[str, Route]:
-    """The shortest way to each file that can be reached."""
-    found = dict.fromkeys(index.entry_points, Route(0))
-    for launch in launches(index.parts):
-        found = dict.fromkeys(launched_files(index, launch), Route(1)) | found
-    pending = deque(sorted(found, key=lambda path: found[path].steps))
-    while pending:
-        source = pending.popleft()
-        if index.has_references(source):
-            for mention in mentions(index, index.disk.read(Path(source))):
+class Routes(Mapping[str, Route]):
+    """The shortest way to each file that can be reached. The search goes only as far as each question needs."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        entry_points = dict.fromkeys(index.entry_points, Route(0))
+        launched = (path for each in reversed([*launches(index.parts)]) for path in launched_files(index, each))
+        self._found = dict.fromkeys(launched, Route(1)) | entry_points
+        self._pending = deque(sorted(self._found, key=lambda path: self._found[path].steps))
+
+    def __getitem__(self, path: str) -> Route:
+        self._search(until=path)
+        return self._found[path]
+
+    def __iter__(self) -> Iterator[str]:
+        self._search()
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        self._search()
+        return len(self._found)
+
+    def _search(self, until: str | None = None) -> None:
+        index, found = self._index, self._found
+        while self._pending and until not in found:
+            source = self._pending.popleft()
+            for mention in mentions(index, index.disk.read(source)) if index.has_references(source) else ():
                 if mention.target not in found:
                     found[mention.target] = Route(found[source].steps + 1, mention)
-                    pending.append(mention.target)
-    return found
+                    self._pending.append(mention.target)
 
 
-def unreached(index: Index, reached: dict[str, Route]) -> Iterator[str]:
-    texts: dict[str | None, str] = {}
+def unreached(index: Index, reached: Mapping[str, Route]) -> Iterator[str]:
+    @cache
+    def sources_by_home() -> dict[str | None, list[str]]:
+        sources = defaultdict(list)
+        for path in filter(index.has_references, reached):
+            sources[index.homes.get(path)].append(path)
+        return sources
+
+    @cache
+    def text_of(home: str | None) -> str:
+        return "\n".join(index.disk.read(source).text for source in sources_by_home()[home])
+
     for path, home in index.homes.items():
         name = path[len(home or index.root) + 1 :]
         # A plugin may be a whole repository, most of which is not meant for the model.
         counts = home or (index.bundle.kind is Kind.PLUGIN and name.startswith(_PLUGIN_FOLDERS))
-        if path in reached or not counts or _NOT_FOR_THE_MODEL.search(name):
+        if not counts or path in index.entry_points or _NOT_FOR_THE_MODEL.search(name) or path in reached:
             continue
-        if home not in texts:
-            sources = (each for each in reached if index.homes.get(each) == home and index.has_references(each))
-            texts[home] = "\n".join(index.disk.read(Path(each)).text for each in sources)
         # Code builds paths from pieces, so a folder's name in quotes is taken to lead to its files.
         pieces = (piece for piece in name.split("/") if piece not in ("scripts", "references", "skills", "hooks"))
-        if not any(form.format(piece) in texts[home] for piece in pieces for form in _QUOTED_FORMS):
+        if not any(form.format(piece) in text_of(home) for piece in pieces for form in _QUOTED_FORMS):
             yield path

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -70,7 +71,7 @@ class Checker:
     def run(self, pending: Mapping[Path, bytes] | None = None) -> CheckResult:
         """Check the tree, with `pending` content in place of the files that it names."""
         sizes = [len(bundle.skills) + len(bundle.plugins) for bundle, _ in self.work]
-        found = spread(lambda index: self._check(*self.work[index], pending), sizes, self.options.processes)
+        found = spread(partial(self._check_at, Disk(self.roots, pending), bool(pending)), sizes, self.options.processes)
         diagnostics = _merged(diagnostic for findings in found for diagnostic in findings.diagnostics)
         return CheckResult(
             diagnostics=tuple(sorted(diagnostics, key=_position)),
@@ -80,10 +81,12 @@ class Checker:
             strict=self.strict,
         )
 
-    def _check(self, bundle: Bundle, settings: CheckSettings, pending: Mapping[Path, bytes] | None) -> _Findings:
-        # A disk for each bundle keeps memory to the size of the largest.
-        disk = Disk(self.roots, pending)
-        bundle = reread(disk, bundle) if pending else bundle
+    def _check_at(self, view: Disk, is_edited: bool, index: int) -> _Findings:
+        bundle, settings = self.work[index]
+        with view.borrowed() as disk:  # which keeps memory to the size of the largest bundle
+            return self._check(reread(disk, bundle) if is_edited else bundle, settings, disk)
+
+    def _check(self, bundle: Bundle, settings: CheckSettings, disk: Disk) -> _Findings:
         chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
         subject = BundleSubject(bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen)
         others = {
@@ -113,11 +116,17 @@ def settings_file(root: Path) -> Path | None:
     return next(filter(os.path.lexists, files), None)
 
 
+@cache
+def _rules_for(kind: type) -> list[Rule]:
+    return [rule for rule in RULES.values() if issubclass(kind, rule.subject)]
+
+
 def _apply_rules(subject: _Subject, disk: Disk, settings: CheckSettings, found: _Findings) -> None:
     # Every rule runs whatever is selected, because the last one speaks only of what the others left unexplained.
-    for rule in (rule for rule in RULES.values() if isinstance(subject, rule.subject)):
-        problems = iter(rule.check(subject))
-        for problem in islice(problems, _MOST_FINDINGS) if isinstance(subject, PromptSubject) else problems:
+    kind: type = type(subject)
+    most = _MOST_FINDINGS if isinstance(subject, PromptSubject) else None
+    for rule in _rules_for(kind):
+        for problem in islice(rule.check(subject), most):
             diagnostic = _diagnostic(rule, problem, subject, disk)
             if isinstance(subject, PromptSubject) and diagnostic.severity is Severity.ERROR:
                 subject.has_loss |= any(effect.harmful for effect in diagnostic.effects)
@@ -145,7 +154,7 @@ def _diagnostic(rule: Rule, problem: Problem, subject: _Subject, disk: Disk) -> 
         location=problem.span.locate(),
         targets=_in_order(affected),
         remedy=problem.remedy,
-        effects=effects,
+        effects=tuple(dict.fromkeys(effects)),
         fix=fix,
     )
 
@@ -158,6 +167,9 @@ def _merged(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
         place = each.location
         groups.setdefault((each.rule, real_path(place.path), place.line, place.column, each.message), []).append(each)
     for group in groups.values():
+        if len(group) == 1:
+            yield group[0]
+            continue
         first = min(group, key=lambda each: real_path(each.location.path) != str(each.location.path))
         yield replace(
             first,

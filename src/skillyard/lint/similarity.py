@@ -6,10 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 _K1, _B = 1.2, 0.75
 _COMMON_TERM = 40  # a term in more texts than this weighs too little to be worth pairing them all
-_WORD = re.compile(r"[a-z0-9]{2,}|[\u3040-\u30ff\u3400-\u9fff가-힣]{2,}")
+_LATIN_WORD = "[a-z0-9]{2,}"
+_WORD = re.compile(_LATIN_WORD + r"|[\u3040-\u30ff\u3400-\u9fff가-힣]{2,}")
 _KOREAN_ENDING = re.compile(r"(?<=[가-힣]{2})(?:[을를은는이가의와과에]|에서|으?로|합니다|한다|하[고는여며])\b")
 _FILLER_WORDS = """
     a an and are as ask asks at be by for from in into is it of on or skill that the this to use used user users want
@@ -18,12 +20,16 @@ _FILLER_WORDS = """
 _FILLER = frozenset(_FILLER_WORDS.split())
 
 
+@lru_cache(maxsize=512)  # two rules ask about each description
 def terms(text: str) -> Counter[str]:
     """Words, and pairs of characters for scripts whose words carry particles or have no spaces."""
-    found: list[str] = []
-    for word in _WORD.findall(_KOREAN_ENDING.sub("", text.lower())):
-        found += [word] if word.isascii() else [word[index : index + 2] for index in range(len(word) - 1)]
-    return Counter(term.removesuffix("s") for term in found if term not in _FILLER)
+    if text.isascii():  # which spares compiling the classes of other scripts
+        found = re.findall(_LATIN_WORD, text.lower())
+    else:
+        found = []
+        for word in _WORD.findall(_KOREAN_ENDING.sub("", text.lower())):
+            found += [word] if word.isascii() else [word[index : index + 2] for index in range(len(word) - 1)]
+    return Counter([term.removesuffix("s") for term in found if term not in _FILLER])
 
 
 def alike(texts: Sequence[str], least: float) -> Iterator[tuple[int, int, list[str]]]:

@@ -8,12 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skillyard.clients import TARGETS
 from skillyard.clients.base import Cause, Client, Reading, Session
 from skillyard.clients.placement import installed, intended_clients
 from skillyard.graph.index import Index
 from skillyard.graph.launches import Launch, launches
 from skillyard.graph.name_edges import Names
-from skillyard.graph.reach import Route, routes
+from skillyard.graph.reach import Routes
 from skillyard.lint.consequences import difference, refusal
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import Field, Frontmatter, read_frontmatter
@@ -23,7 +24,7 @@ from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Document, Span
 from skillyard.model.listing import Absence, Listed, Listing
 from skillyard.model.paths import display_path
-from skillyard.model.tree import Bundle, JsonFile, Kind, PartKind, Plugin, Skill
+from skillyard.model.tree import SKILL_FILE, Bundle, JsonFile, Kind, PartKind, Plugin, Skill
 
 if TYPE_CHECKING:
     from skillyard.load.flow.shape import FlowFault
@@ -58,11 +59,21 @@ class BundleSubject:
         return tuple(dict.fromkeys((*(self.chosen or intended_clients(self.disk, self.bundle)), *of_skills)))
 
     @cached_property
+    def plugin_takers(self) -> set[Client]:
+        """The targets that install the bundle as a plugin."""
+        return {client for client in TARGETS.values() if any(map(client.takes, self.bundle.plugins))}
+
+    @cached_property
     def listings(self) -> dict[Client, Listing]:
         """What each client would list with this bundle alone, and none of the user's own."""
         project = self.bundle.root if self.bundle.kind is Kind.PROJECT else None
         session = Session(disk=self.disk, project=project, env=self.env)
-        clients = (client for client in self.targets if not client.strict)
+        clients = [client for client in self.targets if not client.strict]
+        # File by file, and not client by client, so that they share the parse of the YAML while it is remembered.
+        for skill in self.bundle.skills:
+            read_frontmatter(document := self.disk.read(skill.path))
+            for client in (client for client in self.wanted[skill.path] if not client.strict):
+                client.read(self.disk, document, in_plugin=client in self.plugin_takers)
         return {client: client.listing(client.catalog(installed(session, client, [self.bundle]))) for client in clients}
 
     @cached_property
@@ -123,8 +134,8 @@ class BundleSubject:
         return Names(self.index)
 
     @cached_property
-    def routes(self) -> dict[str, Route]:
-        return routes(self.index)
+    def routes(self) -> Routes:
+        return Routes(self.index)
 
     @cached_property
     def marketplaces(self) -> list[tuple[Client, JsonFile]]:
@@ -216,7 +227,7 @@ class PromptSubject:
     """A rule has already reported an error that keeps a target from reading the file as meant."""
 
     def read(self, client: Client, document: Document | None = None) -> Reading:
-        in_plugin = any(map(client.takes, self.owner.bundle.plugins))
+        in_plugin = client in self.owner.plugin_takers
         return client.read_part(self.owner.disk, document or self.document, self.kind, in_plugin=in_plugin)
 
     def readers(self, key: str) -> list[Client]:
@@ -270,5 +281,5 @@ class SkillSubject(PromptSubject):
     @cached_property
     def references(self) -> list[Document]:
         """The skill's other Markdown files."""
-        names = (name for name in self.skill.files if name.endswith(".md") and name != self.document.path.name)
+        names = (name for name in self.skill.files if name.endswith(".md") and name != SKILL_FILE)
         return [self.owner.disk.read(self.skill.folder / name) for name in names]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import errno
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from skillyard.model.document import Document, Obstacle, Unread
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
+_LONGEST_WALKED = 300  # characters, which bounds the recursion over a path's parents
 _SPECIAL_FILES = {stat.S_IFIFO: "a FIFO", stat.S_IFDIR: "a folder", stat.S_IFSOCK: "a socket"}
 
 
@@ -18,6 +21,15 @@ def is_within(path: str | Path, folder: str | Path) -> bool:
     """Whether `path` is `folder` or lies below it, by name alone."""
     path, folder = str(path), str(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def and_parents(path: str) -> Iterator[str]:
+    """`path` and each folder above it, by name alone. The file system's root comes without its separator."""
+    found = os.sep
+    path = path.rstrip(os.sep)
+    while found:
+        yield path
+        path, found, _ = path.rpartition(os.sep)
 
 
 def normalized(path: str | Path) -> Path:
@@ -56,28 +68,38 @@ class Disk:
         max_bytes: int = MAX_FILE_BYTES,
     ) -> None:
         self._max_bytes = max_bytes
-        self._roots = None if roots is None else [os.path.realpath(root) for root in roots]
+        self._roots = None if roots is None else {os.path.realpath(root).rstrip(os.sep) for root in roots}
         self._pending = {os.path.realpath(path): data for path, data in (pending or {}).items()}
-        self._documents: dict[Path, Document] = {}
+        self._documents: dict[str, Document] = {}
         self._entries: dict[str, dict[str, os.DirEntry[str]]] = {}
         self._real_paths: dict[str, str] = {}
 
+    @contextmanager
+    def borrowed(self) -> Iterator[Disk]:
+        """The same view for one piece of work, whose documents leave memory as soon as it ends."""
+        disk = copy.copy(self)
+        disk._documents, disk._entries, disk._real_paths = {}, {}, {}
+        yield disk
+        for document in disk._documents.values():
+            document.views.clear()  # they point back at the document, and a cycle would wait for the collector
+
     def real_path(self, path: str | Path) -> str:
-        """`os.path.realpath`, at the price of one `lstat` when the parent is already known."""
+        """`os.path.realpath`, which looks at each folder only once."""
         path = str(path)
         if (real := self._real_paths.get(path)) is None:
-            parent, name = os.path.split(path)
-            if parent not in self._real_paths:
-                self._real_paths[parent] = os.path.realpath(parent)
-            real = os.path.join(self._real_paths[parent], name)
-            real = self._real_paths[path] = os.path.realpath(real) if os.path.islink(real) else real
+            parent, _, name = path.rpartition(os.sep)
+            # On Windows a junction is no link to Python, and the system resolves a path in one call.
+            is_plain = os.name != "nt" and parent and name not in ("", ".", "..") and len(path) < _LONGEST_WALKED
+            entry = self._entries[parent].get(name) if parent in self._entries else None
+            if is_plain and not (entry.is_symlink() if entry else os.path.islink(path)):
+                real = self.real_path(parent).rstrip(os.sep) + os.sep + name
+            else:
+                real = os.path.realpath(path)
+            self._real_paths[path] = real
         return real
 
     def covers(self, path: str | Path) -> bool:
-        if self._roots is None:
-            return True
-        real = self.real_path(path)
-        return any(is_within(real, root) for root in self._roots)
+        return self._roots is None or not self._roots.isdisjoint(and_parents(self.real_path(path)))
 
     def entries(self, folder: str | Path) -> Mapping[str, os.DirEntry[str]]:
         """A folder's entries by exact name, so that results do not depend on the file system's case rules."""
@@ -91,12 +113,14 @@ class Disk:
             self._entries[folder] = entries
         return entries
 
-    def read(self, path: Path, *, keep: bool = True) -> Document:
-        if (document := self._documents.get(path)) is None:
+    def read(self, path: str | Path, *, keep: bool = True) -> Document:
+        if (document := self._documents.get(str(path))) is None:
+            if isinstance(path, str):
+                return self.read(Path(path), keep=keep)
             content = self._content(path)
             document = Document(path, unread=content) if isinstance(content, Unread) else Document(path, content)
             if keep:
-                self._documents[path] = document
+                self._documents[str(path)] = document
         return document
 
     def _content(self, path: Path) -> bytes | Unread:

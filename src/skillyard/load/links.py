@@ -33,7 +33,7 @@ def local_path(target: str, variables: Mapping[str, str]) -> str | None:
     """The path that a link names, or None for an address, an anchor, a site's route or a placeholder."""
     if _IS_NOT_LOCAL.match(target) or _HOST.match(target):
         return None
-    path = unquote(re.split(r"[#?]", target, maxsplit=1)[0])
+    path = unquote(target.partition("#")[0].partition("?")[0])
     variable, slash, rest = path.partition("/")
     if variable in variables:
         return None if _PLACEHOLDER.search(rest) else variables[variable] + slash + rest

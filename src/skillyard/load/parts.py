@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
-from skillyard.load.disk import Disk, is_within
+from skillyard.load.disk import Disk, and_parents, is_within
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.instructions import imported_by
 from skillyard.load.json_file import read_json
@@ -127,15 +128,15 @@ class Parts:
     def _markdown(self, key: str) -> Iterator[tuple[Path, tuple[str, ...]]]:
         root = self.bundle.root
         places = [root / ".claude" / key] if self.bundle.kind is Kind.PROJECT else [root / key, *self.declared(key)]
-        prefixes = tuple(place.relative_to(root).as_posix() for place in places)
-        skill_folders = {skill.folder for skill in self.bundle.skills} - {root}
+        prefixes = tuple("/".join(place.parts[len(root.parts) :]) or "." for place in places)
+        skill_folders = {str(skill.folder) for skill in self.bundle.skills} - {str(root)}
         for name in self.bundle.files:
             if not name.startswith(prefixes) or not name.endswith(".md") or name.endswith(SKILL_FILE):
                 continue
             path = root / name
             place = next((place for place in places if is_within(path, place)), None)
-            if place and (place == path or skill_folders.isdisjoint(path.parents)):
-                yield path, path.relative_to(path.parent if place == path else place).with_suffix("").parts
+            if place and (place == path or skill_folders.isdisjoint(and_parents(os.path.dirname(path)))):
+                yield path, (*path.parts[len(place.parts) : -1], path.stem)
 
     def _json(self, name: str | Path) -> JsonFile:
         return read_json(self.disk.read(self.bundle.root / name))
@@ -149,7 +150,10 @@ class Parts:
             declared = Value.of_json(manifests[kind])[key].each() if kind in manifests else []
             named = [path for value in declared for path in declared_paths(root, value.text)]
             sources += [Source(manifests[kind], value, (kind,)) for value in declared if isinstance(value.data, dict)]
-            for path in dict.fromkeys(named if declared and kind is ManifestFormat.CODEX else [root / default, *named]):
+            usual = (
+                [root / default] if default in self.files and not (declared and kind is ManifestFormat.CODEX) else []
+            )
+            for path in dict.fromkeys([*usual, *named]):
                 if path.relative_to(root).as_posix() in self.files and path.suffix == ".json":
                     paths.setdefault(path, []).append(kind)
         return [Source(self._json(path), None, tuple(kinds)) for path, kinds in paths.items()] + sources

@@ -78,8 +78,8 @@ def record(required: Mapping[str, Shape], optional: Mapping[str, Shape] | None =
     def check(value: Value) -> Iterator[Fault]:
         if missing := [f"`{key}`" for key in required if key not in value.data]:
             yield Fault(value, f"needs {' and '.join(missing)}")
-        for key, item in value.items():
-            yield from shapes.get(key, anything)(item)
+        for key in filter(shapes.__contains__, value.data):
+            yield from shapes[key](value[key])
 
     return either({dict: check})
 

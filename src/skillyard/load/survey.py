@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillyard.load.disk import Disk, explain, is_folder, is_within, normalized
+from skillyard.load.disk import Disk, and_parents, explain, is_folder, is_within, normalized
 from skillyard.load.flow.sniff import SUFFIXES, is_flow
 from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored, read_gitignore
 from skillyard.load.near_miss import beside_client_folder, near_misses
@@ -69,7 +69,7 @@ def given_folder(path: str | Path) -> Path:
 def survey(roots: Sequence[Path], options: SurveyOptions) -> list[Bundle]:
     walk = _Walk(roots, options)
     for root in sorted(set(roots)):
-        if not any(other != root and is_within(root, other) for other in roots) or str(root) not in walk.seen:
+        if str(root) not in walk.seen:
             walk.run(root)
     return [draft.finish() for _, draft in sorted(walk.drafts.items())]
 
@@ -100,7 +100,7 @@ class _BundleDraft(Struct):
     files: list[str] = []
 
     def add_file(self, path: str) -> None:
-        self.files.append(path[len(os.path.join(self.root, "")) :].replace(os.sep, "/"))
+        self.files.append(path[len(str(self.root).rstrip(os.sep)) + 1 :].replace(os.sep, "/"))
 
     def finish(self) -> Bundle:
         return Bundle(
@@ -125,7 +125,7 @@ class _Context(Struct, frozen=True):
     project: _BundleDraft | None = None
     installed_in: str | None = None
     plugin: _BundleDraft | None = None
-    plugin_skill_folders: frozenset[Path] = frozenset()
+    plugin_skill_folders: frozenset[str] = frozenset()
     skill: _SkillDraft | None = None
     workspace: Path | None = None
     """The nearest folder that a client would be started in, which owns the instruction files below it."""
@@ -133,7 +133,7 @@ class _Context(Struct, frozen=True):
 
 class _Walk:
     def __init__(self, roots: Sequence[Path], options: SurveyOptions) -> None:
-        self.roots, self.options = roots, options
+        self.roots, self.options = frozenset(roots), options
         self.disk = Disk(roots if options.confined else None)
         self.client_folders = {tuple(folder.split("/")) for folder in options.client_folders}
         self.client_homes = {parts[0] for parts in self.client_folders}
@@ -141,6 +141,7 @@ class _Walk:
         self.offered: dict[Path, list[MarketplaceEntry]] = defaultdict(list)
         self.links_followed: Counter[str] = Counter()
         self.seen: set[str] = set()
+        self.holds_skills: dict[Path, bool] = {}
 
     def run(self, root: Path) -> None:
         pending = [(root, self._context_above(root))]
@@ -176,7 +177,7 @@ class _Walk:
         plugins = tuple(Plugin(folder, manifests, entry) for entry in entries) or (Plugin(folder, manifests),)
         draft = self._draft(Kind.PLUGIN, folder, partial=partial)
         draft.plugins = plugins
-        folders = frozenset(path for plugin in plugins for path in skill_folders(plugin))
+        folders = frozenset(str(path) for plugin in plugins for path in skill_folders(plugin))
         return _Context(context.gitignores, plugin=draft, plugin_skill_folders=folders, workspace=context.workspace)
 
     def _note_marketplaces(self, folder: Path) -> None:
@@ -204,7 +205,7 @@ class _Walk:
         if context.project:
             return context.project
         if context.plugin and (
-            folder == context.plugin.root or not context.plugin_skill_folders.isdisjoint((folder, *folder.parents))
+            folder == context.plugin.root or not context.plugin_skill_folders.isdisjoint(and_parents(str(folder)))
         ):
             return context.plugin
         return self._draft(Kind.BARE, folder.parent)
@@ -280,7 +281,8 @@ class _Walk:
         return context
 
     def _is_excluded(self, path: str, *, is_folder: bool) -> bool:
-        return any(patterns.verdict(path, is_folder=is_folder) for patterns in self.options.exclude)
+        excludes = self.options.exclude
+        return bool(excludes) and any(patterns.verdict(path, is_folder=is_folder) for patterns in excludes)
 
     def _is_left_out(self, folder: Path, entry: os.DirEntry[str], context: _Context) -> bool:
         leads_down = is_folder(entry)
@@ -322,6 +324,7 @@ class _Walk:
         """Links beside skills are suspects. Others, such as a build's `result`, are not our business."""
         if context.project or "skills" in link.parts[-2:] or link.name in self.client_homes:
             return True
-        return any(
-            os.path.lexists(os.path.join(entry, SKILL_FILE)) for entry in self.disk.entries(link.parent).values()
-        )
+        if link.parent not in self.holds_skills:
+            beside = self.disk.entries(link.parent).values()
+            self.holds_skills[link.parent] = any(os.path.lexists(os.path.join(entry, SKILL_FILE)) for entry in beside)
+        return self.holds_skills[link.parent]

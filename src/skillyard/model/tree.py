@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +99,7 @@ class Plugin:
         return [*manifests, self.entry.fields] if self.entry else manifests
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Skill:
     path: Path
     """The `SKILL.md`."""
@@ -109,7 +110,7 @@ class Skill:
     installed_in: str | None = None
     """The client folder that holds it, such as `.claude/skills`."""
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.path.parent
 

@@ -27,6 +27,7 @@ class ClaudeCode(Client):
     built_ins = discovery.OWN_COMMANDS
     lock = Lock.FRONTMATTER
     expands_body = True
+    reads_plugins_apart = True
     validator = ClaudeCodeValidator()
     project_files = ("CLAUDE.md", "CLAUDE.local.md", ".mcp.json", "settings.json")
 

@@ -53,6 +53,8 @@ def _strays(skill: SkillSubject) -> list[_Stray]:
 
 
 def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
+    if not (targets := set(possible_targets(document.text))):
+        return
     disk, bundle, root = skill.owner.disk, skill.owner.bundle, str(skill.skill.folder)
     top = str(_outermost(skill))
     variables = {"${CLAUDE_SKILL_DIR}": root, "{baseDir}": root}
@@ -61,7 +63,6 @@ def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
     # The specification has paths start from the skill's root, and Markdown has them start from the file.
     starts = dict.fromkeys((str(document.path.parent), root))
 
-    @cache
     def stray(target: str) -> tuple[str, str | None] | None:
         if (path := local_path(target, variables)) is None:
             return None
@@ -69,10 +70,11 @@ def _strays_in(skill: SkillSubject, document: Document) -> Iterator[_Stray]:
         found = next((place for place in places if exists(disk, place, root)), None)
         return None if found and is_within(found, top) else (path, found)
 
-    if any(map(stray, set(possible_targets(document.text)))):
+    if any(map(stray, targets)):
+        outcome_of = cache(stray)
         for link in read_markdown(document).links:
             is_call = _IDENTIFIER_END.match(document.text, max(link.span.start - 1, 0))
-            if not is_call and (outcome := stray(link.target)):
+            if not is_call and (outcome := outcome_of(link.target)):
                 yield _Stray(link, *outcome)
 
 

@@ -159,10 +159,13 @@ def misplaced_component(owner: BundleSubject) -> Iterator[Problem]:
     strays = {f".claude-plugin/{name}": name for name in ("skills", "commands", "agents", "hooks", ".mcp.json")}
     strays |= dict.fromkeys((".claude-plugin/hooks.json", "hooks.json", "hooks/hook.json"), "hooks/hooks.json")
     for stray, proper in strays.items():
+        folder, _, name = stray.rpartition("/")
+        if name not in owner.disk.entries(os.path.join(bundle.root, folder) if folder else bundle.root):
+            continue
         path = bundle.root / stray
         is_declared = path in loaded or any(is_within(each, path) for each in parts.declared(proper))
         has_proper_file = os.path.isfile(bundle.root / proper)  # then the stray one is for another client
-        if path.name in owner.disk.entries(path.parent) and not is_declared and not has_proper_file:
+        if not is_declared and not has_proper_file:
             yield Problem(
                 f"`{stray}` is in the wrong place",
                 owner.start_of(path),

@@ -40,7 +40,7 @@ _ROUND_NUMBER = re.compile(r"[0-3]|\d*[05](?:\.0)?")
 
 
 def _own(skill: SkillSubject, document: Document) -> str:
-    return code(document.path.relative_to(skill.skill.folder).as_posix())
+    return code("/".join(document.path.parts[len(skill.skill.folder.parts) :]))
 
 
 @rule("body-too-long", Severity.HINT, SkillSubject)
@@ -161,7 +161,7 @@ def unexplained_constant(skill: SkillSubject) -> Iterator[Problem]:
         if not name.endswith(".md") and not re.search(r"\btests?[/_.]", name)
     )
     for path in (path for path in paths if skill.owner.index.kind_of(path) is PartKind.SCRIPT):
-        document = skill.owner.disk.read(Path(path))
+        document = skill.owner.disk.read(path)
         for match in (
             _CONSTANT.finditer(document.text)
             if re.search(b"timeout|retr[yi]|attempts|backoff", document.data.lower())
