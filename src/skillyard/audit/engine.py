@@ -6,6 +6,7 @@ import gc
 import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from hashlib import file_digest, sha256
@@ -18,11 +19,11 @@ from skillyard.audit.inspection import Inspection
 from skillyard.audit.rules import RULES
 from skillyard.audit.rules.registry import FlowProblem
 from skillyard.audit.secrets import masked, masked_excerpt
-from skillyard.audit.subjects import Target, find_targets, reach
+from skillyard.audit.subjects import Group, Target, find_targets, reach
 from skillyard.lint.rule import Problem, Rule
 from skillyard.lint.workers import spread
 from skillyard.load.archive import unpack
-from skillyard.load.disk import is_within, normalized
+from skillyard.load.disk import and_parents, is_within, normalized
 from skillyard.load.inventory import Inventory
 from skillyard.load.survey import given_folder
 from skillyard.model.audit import AuditResult, Finding, Subject, Verdict
@@ -62,23 +63,29 @@ def with_baseline(result: AuditResult, accepted: Collection[str]) -> AuditResult
     return replace(result, subjects=_judged(subjects))
 
 
+class _Batches:
+    """The targets, a few at a time. What a bundle has read is kept only while its targets follow one another."""
+
+    def __init__(self, root: Path, targets: list[Target]) -> None:
+        self._root = root
+        self._taken = {path for each in targets for path in (each.files if each.files is not None else [each.path])}
+        self._batches = [targets[start : start + _BATCH] for start in range(0, len(targets), _BATCH)]
+        self._in_use: set[Group] = set()
+        self.sizes = [sum(1 if each.kind == "skill" else 5 for each in batch) for batch in self._batches]
+
+    def inspect(self, index: int) -> list[tuple[Subject | None, list[Path]]]:
+        wanted = {target.group for target in self._batches[index]}
+        for group in self._in_use - wanted:
+            group.forget()
+        self._in_use = wanted
+        gc.collect(0)  # followed code is full of cycles, and the command line collects seldom
+        return [_inspect(each, self._root, self._taken) for each in self._batches[index]]
+
+
 def _subjects(root: Path, shown_as: Path, processes: int) -> list[Subject]:
     targets = find_targets(root, shown_as)
-    taken = {each for target in targets for each in (target.files if target.files is not None else [target.path])}
-    batches = [targets[start : start + _BATCH] for start in range(0, len(targets), _BATCH)]
-    sizes = [sum(1 if each.kind == "skill" else 5 for each in batch) for batch in batches]
-    in_use = {target.group for target in targets}
-
-    def inspect_batch(index: int) -> list[tuple[Subject | None, list[Path]]]:
-        wanted = {target.group for target in batches[index]}
-        for group in in_use - wanted:
-            group.forget()
-        in_use.clear()
-        in_use.update(wanted)
-        gc.collect(0)  # followed code is full of cycles, and the command line collects seldom
-        return [_inspect(each, root, taken) for each in batches[index]]
-
-    found = [each for batch in spread(inspect_batch, sizes, processes) for each in batch]
+    batches = _Batches(root, targets)
+    found = [each for batch in spread(batches.inspect, batches.sizes, processes) for each in batch]
     by_path = {subject.path: (subject, others) for subject, others in found if subject and subject.kind == "skill"}
     return [_with_legs_of(subject, others, by_path) for subject, others in found if subject]
 
@@ -184,16 +191,13 @@ def _shown(subject: Subject, shown: Callable[[Path], Path]) -> Subject:
 def _judged(subjects: Sequence[Subject]) -> tuple[Subject, ...]:
     """A plugin is installed whole, so it is no better than the worst of its skills."""
     own = [_own_verdict(subject) for subject in subjects]
-    unclear = [
-        (subject.path, verdict)
-        for subject, verdict in zip(subjects, own, strict=True)
-        if subject.kind == "skill" and verdict is not Verdict.CLEAR
-    ]
+    below: dict[str, set[Verdict]] = defaultdict(set)
+    for subject, verdict in zip(subjects, own, strict=True):
+        for folder in and_parents(str(subject.path)) if subject.kind == "skill" else ():
+            below[folder].add(verdict)
     judged = []
     for subject, verdict in zip(subjects, own, strict=True):
-        inside = (
-            each for path, each in unclear if subject.kind in ("plugin", "skill") and is_within(path, subject.path)
-        )
+        inside = below[str(subject.path).rstrip(os.sep)] if subject.kind in ("plugin", "skill") else ()
         judged.append(replace(subject, verdict=max((verdict, *inside), key=list(Verdict).index)))
     return tuple(judged)
 

@@ -21,7 +21,7 @@ from skillyard.load.survey import SurveyOptions, survey
 from skillyard.model.document import Document
 from skillyard.model.errors import NothingFoundError
 from skillyard.model.graph import EdgeKind
-from skillyard.model.tree import Bundle, Kind
+from skillyard.model.tree import Bundle, Kind, PartKind
 
 _UPWARD_PATH = re.compile(r"\.\./[\w./-]{1,200}\.\w{1,5}")
 _MOST_SKILLS_BY_NAME = 60  # a larger set of bare skills is a catalogue, and is not installed as one
@@ -88,8 +88,10 @@ def find_targets(root: Path, shown_as: Path) -> list[Target]:
     bundles = survey([root], SurveyOptions(CLIENT_FOLDERS, gitignore=False))
     if all(bundle.is_empty for bundle in bundles):
         raise NothingFoundError([shown_as], bundles)
-    groups = [Group(bundle, root) for bundle in bundles]
-    targets = [target for group in groups for target in _targets(group, root)]
+    targets: list[Target] = []
+    for group in (Group(bundle, root) for bundle in bundles):
+        targets += _targets(group, root)
+        group.forget()
     # Around a project's skills lies the user's own work. Around anything else lie more of the stranger's files.
     is_accounted_for = any(t.path == root and t.files is None for t in targets) or any(
         b.client_folders and is_within(root, b.root) for b in bundles
@@ -104,7 +106,9 @@ def find_targets(root: Path, shown_as: Path) -> list[Target]:
 def _targets(group: Group, root: Path) -> Iterator[Target]:
     bundle, parts = group.bundle, group.parts
     is_plugin = bundle.kind is Kind.PLUGIN and not bundle.partial
-    others = tuple(each.path for each in parts.prompts if each not in parts.skills or each.path.parent == bundle.root)
+    others = tuple(
+        each.path for each in parts.prompts if each.kind is not PartKind.SKILL or each.path.parent == bundle.root
+    )
     for skill in bundle.skills:
         if not (is_plugin and skill.folder == bundle.root):
             boundary = bundle.root if is_plugin else skill.folder
@@ -157,7 +161,7 @@ def reach(target: Target, root: Path, own: Sequence[Document]) -> tuple[list[Pat
 
 
 def _leads_to(source: str, group: Group, root: Path) -> Iterator[str]:
-    index, document = group.index, group.index.disk.read(Path(source))
+    index, document = group.index, group.index.disk.read(source)
     if index.has_references(source):
         yield from (m.target for m in mentions(index, document) if not m.weak and not m.target.endswith("SKILL.md"))
     yield from _upward(document, index, root)

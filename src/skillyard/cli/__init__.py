@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -97,4 +98,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks some of a skill's characters
     gc.set_threshold(20_000)  # the default spends a tenth of a check looking for garbage among live records
+    atexit.register(gc.freeze)  # or Python takes every module and record apart on its way out
     skillyard(prog_name="skillyard")

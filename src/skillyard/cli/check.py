@@ -50,7 +50,7 @@ def command(
         raise click.UsageError("--unsafe-fixes needs --fix or --diff")
     if diff and output_format != "text":
         raise click.UsageError("--diff prints a diff, so it takes no --format")
-    checker = Checker(paths or [Path()], CheckOptions(env=os.environ, processes=processes(), **options))
+    checker = Checker(paths or [Path()], CheckOptions(env=dict(os.environ), processes=processes(), **options))
     if diff:
         sys.exit(_print_diff(checker, unsafe=unsafe_fixes))
     result = _fix(checker, unsafe=unsafe_fixes) if fix else checker.run()

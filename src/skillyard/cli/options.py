@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,4 +58,5 @@ def terminal_columns() -> int:
 
 def processes() -> int:
     """Few, because each takes its own memory."""
-    return min(os.cpu_count() or 1, 4)
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(allowed or 1, 4)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from skillyard.clients import resolve_targets
+from skillyard.clients import TARGETS, resolve_targets
 from skillyard.clients.base import Client
 from skillyard.lint.rule import Rule
 from skillyard.lint.rules import RULES
@@ -25,13 +25,14 @@ class CheckOptions(Struct, frozen=True, kw_only=True):
     strict: bool = False
     config: Path | None = None
     processes: int = 1
-    """More than one forks, which is for a program that has no other threads."""
+    """More than one is for a program that has no other threads, and whose main module is safe to import."""
     env: Mapping[str, str] = {}
 
 
 class _Layer(Struct, frozen=True):
     patterns: Patterns | None
-    targets: tuple[Client, ...]
+    targets: tuple[str, ...]
+    """Ids, because clients are told apart by identity, which a copy for another process would lose."""
     select: frozenset[str]
     ignore: frozenset[str]
 
@@ -46,7 +47,7 @@ def find_rule(rule_id: str, known: Mapping[str, Rule] = RULES) -> Rule:
 
 def _layer(patterns: Patterns | None, targets: Iterable[str], select: Iterable[str], ignore: Iterable[str]) -> _Layer:
     selected, ignored = (frozenset(find_rule(name).id for name in names) for names in (select, ignore))
-    return _Layer(patterns, resolve_targets(targets), selected, ignored)
+    return _Layer(patterns, tuple(client.id for client in resolve_targets(targets)), selected, ignored)
 
 
 class CheckSettings:
@@ -74,7 +75,8 @@ class CheckSettings:
             raise SkillyardError(f"{display_path(file)}: {error}") from None
 
     def targets(self, path: Path, *, is_folder: bool = False) -> tuple[Client, ...]:
-        return next((layer.targets for layer in reversed(self._matching(path, is_folder)) if layer.targets), ())
+        names = next((layer.targets for layer in reversed(self._matching(path, is_folder)) if layer.targets), ())
+        return tuple(TARGETS[name] for name in names)
 
     def reports(self, rule_id: str, path: Path) -> bool:
         if any(patterns.verdict(path) for patterns in self.exclude):
