@@ -13,7 +13,7 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.launch import INTERPRETER
 from skillyard.load.links import exists, local_path
 from skillyard.model.document import Document, Span
-from skillyard.model.tree import Kind
+from skillyard.model.tree import Kind, PartKind
 
 _FILE = r"[\w./-]*\w\.[a-z]{1,4}(?![A-Za-z0-9_/*{<$-]|\.\w)"
 _ROOTED = re.compile(rf"\$\{{CLAUDE_(PLUGIN_ROOT|SKILL_DIR)\}}\"?/({_FILE})")
@@ -66,12 +66,13 @@ def _is_meant(passage: Passage) -> bool:
 def missing_agents(index: Index, document: Document) -> Iterator[Span]:
     """`subagent_type` with this plugin's own prefix. Any other name may be another plugin's agent."""
     if "subagent_type" in document.text and index.bundle.kind is Kind.PLUGIN:
-        names = {agent.name for agent in index.parts.agents}
+        names = index.parts.names[PartKind.AGENT]
         for match in SUBAGENT_TYPE.finditer(document.text, read_frontmatter(document).body_start):
             plugin, _, name = match["name"].partition(":")
             if (
                 plugin == index.name
-                and name.rpartition(":")[2] not in ("", *names)
+                and (last := name.rpartition(":")[2])
+                and last not in names
                 and document.text[match.end() : match.end() + 1] not in "{<[$*"
             ):
                 yield document.span(*match.span("name"))
@@ -80,9 +81,8 @@ def missing_agents(index: Index, document: Document) -> Iterator[Span]:
 def missing_skills(index: Index, document: Document) -> Iterator[Span]:
     """A call of the Skill tool with this plugin's own prefix."""
     if "Skill(" in document.text and index.bundle.kind is Kind.PLUGIN:
-        names = {prompt.name for prompt in index.parts.prompts}
         for match in re.finditer(
             rf"""Skill\((?:skill\W+)?["']({re.escape(index.name)}:([\w:-]+))["']""", document.text
         ):
-            if match[2] not in names:
+            if all(match[2] not in names for names in index.parts.names.values()):
                 yield document.span(*match.span(1))

@@ -63,9 +63,14 @@ class Parts:
             if frontmatter.opener is not None or parts[-1].upper() != "README"
         ]
 
-    @property
+    @cached_property
     def prompts(self) -> list[Prompt]:
         return [*self.skills, *self.commands, *self.agents]
+
+    @cached_property
+    def names(self) -> dict[PartKind, set[str]]:
+        kinds = (PartKind.SKILL, PartKind.COMMAND, PartKind.AGENT)
+        return {kind: {each.name for each in self.prompts if each.kind is kind} for kind in kinds}
 
     @cached_property
     def hooks(self) -> list[Source]:
@@ -150,10 +155,8 @@ class Parts:
             declared = Value.of_json(manifests[kind])[key].each() if kind in manifests else []
             named = [path for value in declared for path in declared_paths(root, value.text)]
             sources += [Source(manifests[kind], value, (kind,)) for value in declared if isinstance(value.data, dict)]
-            usual = (
-                [root / default] if default in self.files and not (declared and kind is ManifestFormat.CODEX) else []
-            )
-            for path in dict.fromkeys([*usual, *named]):
+            has_default = default in self.files and not (declared and kind is ManifestFormat.CODEX)
+            for path in dict.fromkeys([root / default, *named] if has_default else named):
                 if path.relative_to(root).as_posix() in self.files and path.suffix == ".json":
                     paths.setdefault(path, []).append(kind)
         return [Source(self._json(path), None, tuple(kinds)) for path, kinds in paths.items()] + sources

@@ -133,7 +133,8 @@ def either(values: list[Value]) -> Value:
 
 def _how_well_known(value: Value) -> int:
     is_object = value.code or value.handle or value.name
-    return 4 * bool(is_object) + 2 * bool(value.items or value.fields) + bool(value.text.strip(HOLE))
+    has_text = value.text != HOLE * len(value.text)
+    return 4 * bool(is_object) + 2 * bool(value.items or value.fields) + has_text
 
 
 def joined(values: list[Value], separator: str = "") -> Value:
