@@ -24,7 +24,13 @@ _CONVENTIONAL = re.compile(
 
 
 def _key(path: str) -> str:
-    return path if path.isascii() else unicodedata.normalize("NFC", path)
+    """A path as it is looked up: composed, and with `/` on every system."""
+    return (path if path.isascii() else unicodedata.normalize("NFC", path)).replace(os.sep, "/")
+
+
+def joined(folder: object, name: str) -> str:
+    """`str(folder / name)`, many times faster."""
+    return f"{folder}/{name}".replace("/", os.sep)
 
 
 class Index:
@@ -33,12 +39,12 @@ class Index:
     def __init__(self, parts: Parts) -> None:
         self.parts, self.disk, self.bundle = parts, parts.disk, parts.bundle
         self.root, self.name = str(self.bundle.root), bundle_name(self.bundle)
-        self.homes: dict[str, str | None] = {f"{self.root}/{name}": None for name in self.bundle.files}
+        self.homes: dict[str, str | None] = {joined(self.root, name): None for name in self.bundle.files}
         """Each file, with the folder of the skill that holds it."""
         self.homes |= dict.fromkeys(map(str, parts.imported))
         for skill in self.bundle.skills:
             folder = str(skill.folder)
-            self.homes |= {f"{folder}/{name}": folder for name in (SKILL_FILE, *skill.files)}
+            self.homes |= {joined(folder, name): folder for name in (SKILL_FILE, *skill.files)}
         self._files = {_key(path): path for path in self.homes}
         self.by_name: dict[str, list[str]] = {}
         for key in self._files:
@@ -112,7 +118,8 @@ class Index:
             return None  # prose that names a manifest is about the user's plugin
         home = self.homes.get(source)
         if found := next((place for place in self._places(typed, source) if place in self._files), None):
-            is_users = typed != SKILL_FILE and _CONVENTIONAL.fullmatch(typed) and not (home and found.startswith(home))
+            is_own = home and self._files[found].startswith(home)
+            is_users = typed != SKILL_FILE and _CONVENTIONAL.fullmatch(typed) and not is_own
             return None if is_users else self._files[found]
         tail = self._tail(typed)
         if tail is None or _CONVENTIONAL.fullmatch(tail):
@@ -122,7 +129,7 @@ class Index:
             matches = by_home[home]
         elif home and ("/" not in tail or self.bundle.kind is Kind.BARE):
             # A bare name in one skill does not reach into another.
-            sibling = f"{os.path.dirname(home)}/{tail}"
+            sibling = joined(os.path.dirname(home), tail)
             matches = by_home.get(None, []) + ([sibling] if self.homes.get(sibling) else [])
         else:
             matches = next(iter(by_home.values())) if len(by_home) == 1 else []
@@ -150,7 +157,7 @@ class Index:
         typed, home = _key(typed), self.homes.get(source)
         for place in self._places(typed, source) if typed.rpartition("/")[2] in self._folder_names else ():
             files = self.folders.get(place, [])
-            is_near = place.startswith(f"{home}/") if home else self.bundle.kind is Kind.PLUGIN
+            is_near = place.startswith(f"{_key(home)}/") if home else self.bundle.kind is Kind.PLUGIN
             if files and (is_near or typed[0] == "$") and not any(path in self.entry_points for path in files):
                 return files
         return []

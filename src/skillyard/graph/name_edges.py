@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -89,7 +90,7 @@ class Names:
         text, own = document.text, self.index.homes.get(str(document.path))
         words = {word.decode() for word in self._skill_words.intersection(document.data.translate(_WORDS).split())}
         words |= {name for name in self._odd_names if name in text}
-        words.discard(own.rpartition("/")[2] if own else "")
+        words.discard(os.path.basename(own or ""))
         starts = (match.start() for word in words for match in re.finditer(re.escape(word), text, re.IGNORECASE))
         lines = sorted({(line.start, line.end) for line in map(document.line_at, islice(starts, 10 * MOST_MENTIONS))})
         matches = (match for start, end in lines for match in self._pattern.finditer(text, start, end))

@@ -14,6 +14,7 @@ from skillyard.graph.name_edges import SUBAGENT_TYPE, Names
 from skillyard.graph.passage import Passage
 from skillyard.graph.path_edges import classify
 from skillyard.load.launch import INTERPRETER
+from skillyard.load.disk import is_within
 from skillyard.model.document import Document, Span
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import SKILL_FILE, Skill
@@ -32,11 +33,7 @@ def skills_needed(index: Index, names: Names, skill: Skill, documents: Sequence[
     for document in documents if len(index.bundle.skills) > 1 else ():
         for mention in mentions(index, document):
             home = index.homes.get(mention.target)
-            if (
-                home
-                and not f"{home}/".startswith(f"{skill.folder}/")
-                and classify(index, mention) is not EdgeKind.MENTIONS
-            ):
+            if home and not is_within(home, skill.folder) and classify(index, mention) is not EdgeKind.MENTIONS:
                 found.setdefault(Path(home, SKILL_FILE), mention.span)
         for path, span in names.invoked_skills(document):
             if not _REFERRAL.search(Passage(span).after):

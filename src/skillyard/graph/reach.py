@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
@@ -78,7 +79,7 @@ def unreached(index: Index, reached: Mapping[str, Route]) -> Iterator[str]:
         return "\n".join(index.disk.read(source).text for source in sources_by_home()[home])
 
     for path, home in index.homes.items():
-        name = path[len(home or index.root) + 1 :]
+        name = path[len(home or index.root) + 1 :].replace(os.sep, "/")
         # A plugin may be a whole repository, most of which is not meant for the model.
         counts = home or (index.bundle.kind is Kind.PLUGIN and name.startswith(_PLUGIN_FOLDERS))
         if not counts or path in index.entry_points or _NOT_FOR_THE_MODEL.search(name) or path in reached:

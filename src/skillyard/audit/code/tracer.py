@@ -89,7 +89,7 @@ class Tracer:
         beside = os.path.normpath(os.path.join(place.document.path.parent, tail))
         if beside in self.scripts:
             return beside
-        ending = "/" + re.sub(r"^(?:\.+/)+", "", tail)
+        ending = ("/" + re.sub(r"^(?:\.+/)+", "", tail)).replace("/", os.sep)
         return next((path for path in self._by_name.get(os.path.basename(tail), ()) if path.endswith(ending)), None)
 
     def _module(self, place: Place, language: Language, name: str) -> Value | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -118,7 +119,7 @@ def _redirect(skill: SkillSubject, stray: _Stray) -> tuple[str, Fix | None]:
     namesakes = [
         display_path(folder / file, here) for file in skill.skill.files if file.rpartition("/")[2].lower() == name
     ]
-    same_place = [each for each in namesakes if each.lower() == os.path.normpath(path).lower()]
+    same_place = [each for each in namesakes if each.lower() == posixpath.normpath(path).lower()]
     if len(choices := same_place or namesakes) == 1 and choices[0] != stray.link.span.document.path.name:
         _, mark, fragment = stray.link.target.partition("#")
         edit = stray.span.replace(re.sub(r"[ ()]", lambda char: quote(char[0]), choices[0]) + mark + fragment)

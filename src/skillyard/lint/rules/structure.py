@@ -9,6 +9,7 @@ from pathlib import Path
 from skillyard.budget.costs import body_of, line_count
 from skillyard.budget.limits import BODY_LINES, BODY_TOKENS
 from skillyard.budget.tokens import estimate
+from skillyard.graph.index import joined
 from skillyard.graph.mentions import mentions
 from skillyard.graph.passage import Passage
 from skillyard.graph.path_edges import classify
@@ -129,7 +130,7 @@ def script_role_unclear(skill: SkillSubject) -> Iterator[Problem]:
     index = skill.owner.index
     if not any(name.startswith("scripts/") for name in skill.skill.files) or not skill.is_text:
         return
-    folder = f"{skill.skill.folder}/scripts/"
+    folder = joined(skill.skill.folder, "scripts/")
     named = {
         m.target: m for m in reversed(mentions(index, skill.document)) if m.target.startswith(folder) and not m.weak
     }
@@ -156,7 +157,7 @@ def unexplained_constant(skill: SkillSubject) -> Iterator[Problem]:
     A model that meets a failure cannot tell whether the number may be changed.
     """
     paths = (
-        f"{skill.skill.folder}/{name}"
+        joined(skill.skill.folder, name)
         for name in skill.skill.files
         if not name.endswith(".md") and not re.search(r"\btests?[/_.]", name)
     )
