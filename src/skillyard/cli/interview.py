@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from skillyard.cli.console import say
 from skillyard.cli.options import terminal_columns
 from skillyard.model.errors import SkillyardError
 from skillyard.scaffold import closing
-from skillyard.scaffold.answers import cleaned, slug
+from skillyard.scaffold.answers import cleaned, refuse_if_requested, slug
 from skillyard.scaffold.drafts import Order
 from skillyard.scaffold.words import Language, Text, phrase, words
 
@@ -59,7 +60,7 @@ class Interview:
         default = order.answers.name or words().kinds[order.kind].example[self._lang].name
         say(f"\n{words().questions['name'].ask[self._lang]}")
         while True:
-            typed = self._text("name", f"[{default}]") or default
+            typed = self._text("name", order, f"[{default}]") or default
             named = _answered(order, name=slug(typed))
             if not (fault := named.fault()):
                 if named.answers.name != typed:
@@ -82,7 +83,7 @@ class Interview:
             None, (example and phrase("example", lang, example), question.many and phrase("many", lang))
         ):
             click.secho(f"  {wrapped(str(hint), 2)}", err=True, dim=True)
-        return tuple(iter(lambda: self._text(field), "")) if question.many else self._text(field)
+        return tuple(iter(lambda: self._text(field, order), "")) if question.many else self._text(field, order)
 
     def _choose(self, choices: Mapping[str, Text], default: str | None) -> str:
         numbered = {str(number): key for number, key in enumerate(choices, 1)}
@@ -95,15 +96,19 @@ class Interview:
                 return numbered.get(answer, answer)
             say(phrase("not_a_choice", self._lang, len(choices)))
 
-    def _text(self, field: str, prompt: str = "") -> str:
+    def _text(self, field: str, order: Order, prompt: str = "") -> str:
         while True:
             try:
-                return cleaned(field, self._read(prompt), self._lang)
+                text = cleaned(field, self._read(prompt), self._lang)
+                if field == "near_misses":
+                    refuse_if_requested(text, order.answers, self._lang)
+                return text
             except SkillyardError as error:
                 say(wrapped(str(error)))
 
     def _read(self, prompt: str) -> str:
-        return str(click.prompt(f"{prompt} >".lstrip(), "", show_default=False, prompt_suffix=" ", err=True))
+        to_errors = not sys.stdout.isatty()  # readline works only through standard output
+        return str(click.prompt(f"{prompt} >".lstrip(), "", show_default=False, prompt_suffix=" ", err=to_errors))
 
 
 def _answered(order: Order, **values: Any) -> Order:

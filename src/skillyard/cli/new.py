@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -110,7 +111,7 @@ def _make(kind: str, values: dict[str, Any], lang: Language, folder: Path | None
     if not has_name:
         if not (asks or yes or section):
             raise click.UsageError("there is no terminal to ask in: give a NAME, or --yes for the example's")
-        lifted = section and slug(section.title).lstrip("0123456789-")[:64].rstrip("-")
+        lifted = section and re.sub(r"^(?:\d+-)+", "", slug(section.title))[:64].rstrip("-")
         values["name"] = lifted or words().kinds[kind].example[lang].name * (not section)
     order = Order(kind, typed_answers(values, lang), lang, normalized(folder or Path()), section)
     draft = Draft(Interview(lang).complete(order, fields) if asks else order)

@@ -58,6 +58,11 @@ def name_fault(name: str, kind: Kind, lang: Language) -> str | None:
     return phrase("reserved_name", lang, name) if _RESERVED.fullmatch(name) else None
 
 
+def refuse_if_requested(near_miss: str, answers: Answers, lang: Language) -> None:
+    if near_miss.split() in (each.split() for each in answers.requests):
+        raise SkillyardError(phrase("both_ways", lang, near_miss[:80]))
+
+
 def has_content(answers: Answers) -> bool:
     return any(getattr(answers, field) for field in _CONTENT)
 
@@ -72,7 +77,6 @@ def completed(answers: Answers, kind: Kind, lang: Language, *, as_example: bool,
     values |= {field: next(iter(each.choices)) for field, each in words().questions.items() if each.choices}
     values |= {field: getattr(kind.example[lang], field) for field in _CONTENT if as_example}
     whole = replace(answers, **{field: value for field, value in values.items() if not getattr(answers, field)})
-    wanted = {tuple(each.split()) for each in whole.requests}
-    if both := next((each for each in whole.near_misses if tuple(each.split()) in wanted), None):
-        raise SkillyardError(phrase("both_ways", lang, both[:80]))
+    for text in whole.near_misses:
+        refuse_if_requested(text, whole, lang)
     return whole

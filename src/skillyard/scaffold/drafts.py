@@ -148,8 +148,9 @@ def _values(order: Order) -> dict[str, Any]:
     is_example = not (has_content(order.answers) or section)
     title = section.title if section else ""
     whole = completed(order.answers, kind, order.lang, as_example=is_example, title=title)
-    has_when = "when" in kind.asks
-    description = escaping.description(whole.does, whole.when) if has_when else ""
+    description = full = escaping.sentence(whole.does)
+    if "when" in kind.asks:
+        description, full = escaping.description(whole.does, whole.when), f"{full} {escaping.occasion(whole.when)}"
     return asdict(whole) | {
         "kind": order.kind,
         "lang": order.lang,
@@ -158,7 +159,7 @@ def _values(order: Order) -> dict[str, Any]:
         "section": section,
         "title": title or whole.name.replace("-", " ").capitalize(),
         "description": description,
-        "is_cut": has_when and description != f"{escaping.sentence(whole.does)} {escaping.occasion(whole.when)}",
+        "is_cut": escaping.shortened(description) != full,
         "is_example": is_example,
         "has_script": whole.freedom != "text",
         "has_queries": bool(whole.requests or whole.near_misses) and not whole.side_effects,

@@ -135,4 +135,5 @@ def _paths(document: Document) -> Iterator[Edit]:
                 yield link.span.replace(f"[{label[1]}]({link.target})")
         else:
             target = document.path.name * link.target.startswith("#") + unquote(link.target)
-            yield link.span.replace(f"`{target}`" if label[1].strip("`") in target else f"{label[1]} (`{target}`)")
+            is_bare = label[1].strip("`") in ("", target, target.rpartition("/")[2], target.removeprefix("./"))
+            yield link.span.replace(f"`{target}`" if is_bare else f"{label[1]} (`{target}`)")
