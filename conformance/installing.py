@@ -23,6 +23,7 @@ def _skill(name: str, mark: str, extra: str = "") -> str:
 _LOCKED = "disable-model-invocation: true\n"
 _ENTRIES = [{"name": name, "source": f"./{name}"} for name in ("quotes", "tax")]
 _FILES = {
+    "~/.codex/config.toml": "[features]\nomit_skill_descriptions = false\n",
     "../shop/.claude-plugin/marketplace.json": {"json": {"name": "shop", "owner": {"name": "A"}, "plugins": _ENTRIES}},
     "../shop/quotes/.claude-plugin/plugin.json": {
         "json": {"name": "quotes", "version": "1.0.0", "dependencies": [{"name": "tax", "version": "^1.0"}]}

@@ -20,7 +20,8 @@ _GIT_ENV = {
     "PATH": os.defpath,
     **{f"GIT_{who}_{what}": "test@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
 }
-_CHANGES_FILES = {"os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "shutil.rmtree"}
+# Python announces no call through ctypes, but each swap of two folders first loads the library.
+_CHANGES_FILES = {"os.rename", "os.chmod", "shutil.rmtree", "ctypes.dlopen"}
 
 
 def declaring(name, version="1.0.0", body="Do it.\n", **needs):
@@ -116,14 +117,14 @@ def _cut_short(arguments, home, step, kills):
 
     def watch(event, details):
         nonlocal taken, has_begun
-        opens_to_write = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+        takes_room = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+        takes_room = takes_room or (event == "os.mkdir" and not os.path.exists(details[0]))
         has_begun |= event == "open" and "journal.json." in str(details[0])
-        # Python announces no call through ctypes, but each swap of two folders first loads the library.
-        if has_begun and (opens_to_write or event in _CHANGES_FILES or event == "ctypes.dlopen"):
+        if has_begun and (takes_room or (kills and event in _CHANGES_FILES)):
             taken += 1
             if taken == step and kills:
                 os.kill(os.getpid(), signal.SIGKILL)
-            if taken >= step and (opens_to_write or event == "os.mkdir"):
+            if taken >= step and takes_room:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     os.environ.clear()

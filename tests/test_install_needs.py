@@ -35,6 +35,7 @@ def test_the_closure_comes_even_in_a_cycle(fast_cli, repository):
         ({"requires": "c>=1.10"}, "a -> b needs c >=1.10, and a -> b -> c from"),
         ({"requires": "gone"}, "a -> b needs gone: it is not in the same source"),
         ({"requires": "c", "conflicts": "c<2"}, "a -> b conflicts with c<2, which comes by a -> b -> c"),
+        ({"requires": "c and more"}, "what b needs is not known"),
         ({"conflicts": "mine"}, "a -> b conflicts with mine"),
     ],
 )
@@ -105,6 +106,13 @@ def test_plugins_bring_their_dependencies(fast_cli, tmp_path, home):
     assert "quotes -> tax" in fast_cli("remove", "tax").err
     assert "3 packages up to date" in fine(fast_cli("update")).out
     fine(fast_cli("sync", "--frozen", "--yes", env={"HOME": str(tmp_path / "other")}))
+
+
+@pytest.mark.parametrize(("bounds", "status"), [("2.x || 1.x", 0), ("1.0.0 - 1.3.0", 0), ("1.2.1", 1), ("1.3.*", 1)])
+def test_a_plugins_range_is_read_as_npm_reads_it(bounds, status, fast_cli, outside):
+    needy = manifest(dependencies=[{"name": "tax", "version": bounds}])
+    outside({"shop/a/.claude-plugin/plugin.json": needy, "shop/b/.claude-plugin/plugin.json": manifest("tax", "1.2.0")})
+    assert fast_cli("add", "quotes@../shop", "--for=claude-code", "--yes").status == status
 
 
 def test_an_entry_carves_its_plugin_out_of_the_marketplace(fast_cli, tmp_path):

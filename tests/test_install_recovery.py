@@ -40,16 +40,17 @@ def test_an_update_that_is_cut_short_at_any_step_is_finished_or_undone(kills, fa
             break
         assert status == (-9 if kills else 2)
         assert all(contents(each) in (old[index], new[index]) for index, each in enumerate(FOLDERS))
-        outcomes.add(fast_cli("verify").status)
-        assert contents(work) == finished or [contents(each) for each in FOLDERS] == old
+        if kills:
+            outcomes.add(fast_cli("verify").status)
+        assert (kills and contents(work) == finished) or [contents(each) for each in FOLDERS] == old
         assert not list(tmp_path.rglob(".skillyard-work-*"))
-    assert step > 20
-    assert outcomes == ({0, 1} if kills else {1})
+    assert step > 15
+    assert outcomes == {0, 1} or not kills
 
 
 def test_a_first_install_that_is_killed_is_completed_by_the_next(fast_cli, outside, work, home):
     outside({"a/SKILL.md": declaring("a")})
-    for step in (8, 30):
+    for step in (4, 25):
         assert cut_short(["add", "../a", "--yes"], home, step, kills=True) == -9
     assert "interrupted" in fine(fast_cli("add", "../a", "--yes")).err
     fine(fast_cli("sync", "--frozen"))

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from skillyard.clients import CLIENTS
 from skillyard.install.errors import RefusedError
 from skillyard.install.lock import SKILLS, Lock, is_plugin, name_of
+from skillyard.load.needs import Requirement
 from skillyard.ship.files import composed
 
 Chain = tuple[str, ...]
+_NPM_FORMS = (
+    (r"(\S+) - (\S+)", r">=\1 <=\2"),
+    (r"(?<=[<>=^~])\s+|\.[xX*]\b|\.?\*", ""),
+    (r"(?<!\S)(?=v?\d+\.\d+\.)", "="),
+    (r"(?<!\S)(?=v?\d)", "~"),
+)
 
 
 def provider(lock: Lock, need: str) -> str | None:
@@ -52,20 +60,18 @@ def spread_targets(lock: Lock, roots: Mapping[str, Sequence[str]]) -> dict[str, 
 
 def refuse_misfits(lock: Lock, roots: Iterable[str], unmanaged: Collection[str] = ()) -> None:
     """`unmanaged` are the names of the skills that lie in the clients' folders, and in no lock."""
-    from skillyard.load.needs import Requirement  # brings in YAML, which a plain `sync` does not need
-
     ways, holders = chains(lock, roots), dict[str, str]()
     for key, chain in ways.items():
         for need, bounds in lock[key].needs.items():
             other, version = _version(lock, need)
-            if other and not Requirement(need, bounds).admits(version):
+            if other and not _admits(bounds, version):
                 raise RefusedError(
                     f"{spelt(chain)} needs {name_of(need)} {bounds}, and {spelt(ways[other])} from "
                     f"{lock[other].origin} " + (f"is at {version}" if version else "declares no version")
                 )
         for name, bounds in lock[key].conflicts.items():
             other, version = _version(lock, f"{SKILLS}/{name}")
-            if (other or name in unmanaged) and other != key and Requirement(name, bounds).admits(version):
+            if (other or name in unmanaged) and other != key and _admits(bounds, version):
                 where = f"comes by {spelt(ways[other])}" if other and ways[other][-2:] != (f"{SKILLS}/{name}",) else ""
                 raise RefusedError(f"{spelt(chain)} conflicts with {name}{bounds}, which {where or 'is installed too'}")
         for folder in lock[key].folders:
@@ -74,6 +80,13 @@ def refuse_misfits(lock: Lock, roots: Iterable[str], unmanaged: Collection[str] 
                     f"the name {name_of(folder)} is taken twice: by {spelt(chain)} from {lock[key].origin}, "
                     f"and by {spelt(ways[other])} from {lock[other].origin}"
                 )
+
+
+def _admits(bounds: str, version: str) -> bool:
+    """A plugin's range is npm's, which also has `||`, `1.x`, `1 - 2` and versions without a sign."""
+    for form, spelling in _NPM_FORMS:
+        bounds = re.sub(form, spelling, bounds)
+    return any(Requirement("", each.strip()).admits(version) for each in bounds.split("||"))
 
 
 def _version(lock: Lock, need: str) -> tuple[str | None, str]:

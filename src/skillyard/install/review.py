@@ -135,8 +135,14 @@ def _review(candidate: Candidate, new: _Stage, old: _Stage) -> Review:
         uninspected=[(new.name_of(path).as_posix(), why) for each in subjects for path, why in each.uninspected],
         tokens=new.tokens[candidate.key] or sum(new.tokens[folder] for folder in folders),
         diff=list(diff_lines(candidate.previous_files, candidate.files)) if previous else [],
-        concerns=[*concerns, *_load_failures(package, new.root)],
+        concerns=[*concerns, *_load_failures(package, new.root), *_unread_needs(candidate.files)],
     )
+
+
+def _unread_needs(files: Files) -> Iterable[str]:
+    documents = (document_of(files, name) for name in files if name.endswith(f"/{SKILL_FILE}"))
+    faults = ((each.path.parent.name, fault) for each in documents for fault in read_needs(each).faults)
+    return dict.fromkeys(f"what {name} needs is not known: {fault}" for name, fault in faults)
 
 
 def _load_failures(package: Package, root: Path) -> Iterator[str]:

@@ -148,7 +148,7 @@ def find_project(start: Path, home: Path) -> Path:
     for folder in (start, *start.parents):
         if (folder / LOCK_FILE).exists() or (folder / WANTS_FILE).exists():
             return folder
-        if (folder / ".git").exists() or folder.parent == home.resolve():
+        if (folder / ".git").exists() or home.resolve() in (folder, folder.parent):
             break
     return start
 

@@ -57,7 +57,7 @@ def fingerprint(path: Path) -> str:
         return f"link to {os.readlink(path)}"
     if path.is_dir():
         return digest(read_manifest(path))
-    return sha256(path.read_bytes()).hexdigest() if path.exists() else ""
+    return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
