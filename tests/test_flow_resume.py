@@ -19,6 +19,7 @@ from tests.forked import forked
 from tests.model_server import ModelServer
 from tests.postgres import database, postgres  # noqa: F401 (fixtures)
 from tests.running import call
+from tests.terminal import terminal
 
 # A command asks the model too, so that one place can hold any step and count them all.
 ASK = """import json, os, sys, urllib.request as web
@@ -158,6 +159,14 @@ def test_an_interrupted_side_effect_asks_first(fast_cli, stage, flag, times, out
     assert (asked.status, flag in asked.err, model.asked["pay"]) == (2, True, 1)
     assert start("flow", "resume", "r", flag).wait() == 0
     assert (fast_cli("flow", "resume").out, model.asked["pay"]) == (out, times)
+
+
+def test_a_terminal_is_asked_about_a_side_effect_that_failed(fast_cli, work, home):
+    write_flow(shell("pay", "echo x >> paid; test $(wc -l < paid) = 2", side_effects=True))
+    assert fast_cli("flow", "run", "flow.yaml").status == 1
+    with terminal("flow", "resume", env={"HOME": str(home)}) as screen:
+        screen.answer("Run it again", "again\n")
+        screen.expect("of test: done")
 
 
 def test_a_side_effect_that_loses_its_worker_is_not_sent_to_another(stage, database):  # noqa: F811

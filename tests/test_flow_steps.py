@@ -253,6 +253,7 @@ def test_bad_input_leaves_no_run(fast_cli, work, steps, arguments, words):
         ("{id: a, run: [ls], gate: {schema: {type: text}}}", "schema is not valid"),
         ("{id: a, run: [ls], gate: {run: [ls], retries: 1}}", "only an agent"),
         ("{id: a, agent: {prompt: x, tools: [Write]}}", "nothing would be kept"),
+        ("{id: a, run: [echo, “a b”]}", "curly quotes"),
         ("{id: a, run: [ls]}, {id: a, run: [ls]}", "another step has the id"),
         ("{id: p, parallel: [{id: a, run: [ls]}, {id: b, run: [ls, '{{ steps.a.output }}']}]}", "no result here"),
     ],
@@ -260,6 +261,27 @@ def test_bad_input_leaves_no_run(fast_cli, work, steps, arguments, words):
 def test_faults_of_a_file(step, words):
     (fault,) = read_flow(Document(Path("f.yaml"), f"name: a\nsteps: [{step}]".encode())).faults
     assert words in fault.message
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (b"name: a\nstep:\n- {id: a, run: ls}", "Did you mean `steps`?"),
+        ("name: a\nsteps: []".encode("utf-16"), "not UTF-8"),
+        ("name:\xa0a\nsteps: []".encode(), "no-break spaces"),
+        (b"version: 2\nname: a\nsteps: [{id: a, new: b}]", "this release reads 1"),
+    ],
+)
+def test_check_does_not_pass_over_a_named_file(fast_cli, write, text, words):
+    (write({"SKILL.md": skill("work")}) / "notes.yaml").write_bytes(text)
+    done = fast_cli("check", "notes.yaml")
+    assert (done.status, words in done.out) == (1, True)
+
+
+def test_reading_what_is_not_there_is_no_success(fast_cli, work):
+    write_flow(agent("a", "Study it.", read=["kits/absent"]))
+    done = run_flow(fast_cli, [])
+    assert (done.status, done.requests, "kits/absent" in done.err) == (2, [], True)
 
 
 def test_a_file_from_windows_is_the_same_flow():
@@ -278,6 +300,7 @@ def test_a_file_from_windows_is_the_same_flow():
         "{{ x | attr('upper') }}",
         "{{ [x] | map('attr', 'upper') | list }}",
         "{{ x * 999999999 }}",
+        "{{ 'nan' | float }}",
         "{% include 'other' %}",
         "{% for a in x %}{% for b in x %}{% for c in x %}{% endfor %}{% endfor %}{% endfor %}",
     ],
@@ -294,6 +317,7 @@ def test_templates_are_confined(template):
         ({"type": "array"}, 'As asked [below]:\r\n```json\r\n[{"a": 1}]\r\n```', [{"a": 1}]),
         ({"type": "string"}, "42", "42"),
         ({"enum": ["easy"]}, " easy\n", "easy"),
+        pytest.param({"type": "array"}, "[" * 600 + "]" * 600, None, id="deep"),
         ({"type": "number"}, "NaN", None),
         ({"type": "array"}, '{"not": "this"}', None),
     ],

@@ -15,7 +15,7 @@ from msgspec import Struct
 from skillyard.agents.changes import exactly
 from skillyard.flows.plan import Plan
 from skillyard.load.flow.file import INTERPRETER
-from skillyard.load.flow.templates import TemplateFaultError, as_text, evaluate, render
+from skillyard.load.flow.templates import TemplateFaultError, as_text, evaluate
 from skillyard.load.flow.types import Step, every_step
 from skillyard.model.errors import SkillyardError
 
@@ -28,12 +28,16 @@ _SETTINGS = {
 """What these programs obey without being told to."""
 
 
+def texts(template: str, values: Mapping[str, object]) -> list[str]:
+    """One, unless the template is one expression for a list."""
+    value = evaluate(template, values)
+    return list(map(as_text, value if isinstance(value, list) else [value]))
+
+
 def command_line(words: Sequence[str], values: Mapping[str, object], plan: Plan) -> list[str]:
-    """A word that is one expression for a list gives an argument for each item."""
     argv: list[str] = []
     for word in words:
-        value = evaluate(word, values)
-        for text in map(as_text, value if isinstance(value, list) else [value]):
+        for text in texts(word, values):
             if text.startswith("-") and not word.startswith("-"):
                 raise SkillyardError(f"`{word}` gives `{text[:80]}`, which the program would take for an option")
             argv.append(text)
@@ -89,7 +93,7 @@ class Guard:
         obeyed = [each for argv in (own, *self._gates) for word in _words(argv) for each in _SETTINGS.get(word, ())]
         folders = {os.path.dirname(path) for path in (*always, *named) if path.endswith(".py")}
         folders |= {"" for argv in (own, *self._gates) if {"-m", "-c"} & {*argv}}
-        chosen = [render(each, values) for each in self._plan.flow.protect]
+        chosen = [text for each in self._plan.flow.protect for text in texts(each, values)]
         patterns = (*chosen, *(each for each in obeyed if each not in write), *map(exactly, (*always, *unasked)))
         return Protection(tuple(dict.fromkeys(patterns)), tuple(sorted(folders)))
 
@@ -101,8 +105,7 @@ class Guard:
         known: list[str] = []
         for word in words:
             with suppress(TemplateFaultError):
-                value = evaluate(word, self._plan.values)
-                known += map(as_text, value if isinstance(value, list) else [value])
+                known += texts(word, self._plan.values)
         return known
 
     def _script(self, argv: Sequence[str]) -> list[str]:

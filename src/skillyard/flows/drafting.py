@@ -9,11 +9,11 @@ from typing import Any, Literal
 from skillyard.agents.changes import Changes
 from skillyard.agents.pool import is_client
 from skillyard.flows.calls import Calls, HaltError, Values
-from skillyard.flows.commands import Protection
+from skillyard.flows.commands import Protection, texts
 from skillyard.flows.gates import conform, pass_gate
 from skillyard.flows.journal import State
 from skillyard.flows.workshop import Assignment, Delivery, Result
-from skillyard.load.flow.templates import as_text, evaluate, render
+from skillyard.load.flow.templates import render
 from skillyard.load.flow.types import Agent, Refine, Role
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
@@ -155,8 +155,7 @@ async def _ask(
 
 
 def _patterns(templates: list[str], values: Values) -> tuple[str, ...]:
-    found = [(each, evaluate(each, values)) for each in templates]
-    pairs = [(each, as_text(item)) for each, value in found for item in (value if isinstance(value, list) else [value])]
+    pairs = [(each, text) for each in templates for text in texts(each, values)]
     for template, pattern in pairs:
         if any(pattern.count(each) > template.count(each) for each in "*\n") or ".." in pattern.split("/"):
             raise SkillyardError(

@@ -18,6 +18,7 @@ from skillyard.load.flow.templates import as_text
 from skillyard.model.document import BOM
 
 _NO_CHANGES = Changes()
+_MOST_LEVELS = 64
 
 
 class Verdict(NamedTuple):
@@ -60,5 +61,11 @@ def _readings(text: str) -> Iterator[object]:
     bracketed = [text[text.find(first) : text.rfind(last) + 1] for first, last in ("{}", "[]") if first in text]
     for candidate in dict.fromkeys([text, *fenced[-1:], *sorted(bracketed, key=len)[-1:]]):
         with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-            yield msgspec.json.decode(candidate)
+            if _fits(value := msgspec.json.decode(candidate), _MOST_LEVELS):
+                yield value
     yield text
+
+
+def _fits(value: object, levels: int) -> bool:
+    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_fits(each, levels - 1) for each in inside)

@@ -183,6 +183,8 @@ class Workshop:
         also = [os.path.normpath(each.removesuffix("/**").lstrip("/")) for each in (*(job.read or ()), *job.write)]
         copy = await stack.enter_async_context(self._copies.lend(Path(job.work), only, also))
         copy.lay_over(job.changes)
+        if not job.write and job.read and "*" not in job.read[0] and not os.listdir(copy.folder):
+            raise SkillyardError(f"`read` names {job.read[0]}, where the working folder has nothing that agents see")
         return copy
 
 

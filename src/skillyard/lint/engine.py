@@ -20,7 +20,7 @@ from skillyard.lint.subjects import BundleSubject, FlowSubject, PromptSubject
 from skillyard.lint.suppression import is_suppressed
 from skillyard.lint.workers import spread
 from skillyard.load.disk import Disk, normalized
-from skillyard.load.flow.sniff import SUFFIXES, is_flow
+from skillyard.load.flow.sniff import is_given_flow
 from skillyard.load.ignore import folders_above
 from skillyard.load.plugin import reread
 from skillyard.load.survey import SurveyOptions, given_folder, survey
@@ -48,7 +48,7 @@ class Checker:
         self.options = options
         self.roots = [given_folder(path) for path in paths]
         by_file: dict[Path | None, list[Path]] = {}
-        flows = [normalized(path) for path in paths if _is_given_flow(Path(path))]
+        flows = [normalized(path) for path in paths if is_given_flow(Path(path))]
         for root in (given_folder(path) for path in paths if normalized(path) not in flows):
             by_file.setdefault(normalized(options.config) if options.config else settings_file(root), []).append(root)
         self.work: list[tuple[Bundle, CheckSettings]] = []
@@ -104,11 +104,6 @@ class Checker:
         for path in bundle.flows:
             _apply_rules(FlowSubject(disk.read(path)), disk, settings, findings)
         return findings
-
-
-def _is_given_flow(path: Path) -> bool:
-    """It stands for itself, where any other file stands for its folder."""
-    return path.name.endswith(SUFFIXES) and is_flow(Disk(), path)
 
 
 def settings_file(root: Path) -> Path | None:

@@ -24,6 +24,14 @@ INPUT_TYPES: dict[str, Any] = {"string": str, "integer": int, "number": int | fl
 INTERPRETER = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|python[\d.]*|node|deno|bun|ruby|perl")
 _CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-e|--eval|-Command")
 _TEMPLATED = re.compile(r"\{[{%]")
+_RAW = re.compile(r"\{% *raw *%\}(?:(?!endraw).)*\{% *endraw *%\}", re.DOTALL)
+_YAML_REMEDIES = (
+    (r"\A\s*```", "Remove the Markdown fence around the flow."),
+    (r"(?m)^ *\t", "Indent with spaces, not tabs."),
+    (r"(?m)(?:^ *-?|:)\xa0", "Replace the no-break spaces with plain ones."),
+    (r"[:,\[] *[“‘]", "Replace the curly quotes with straight ones."),
+    ("", "Check the indentation, and put quotes around text that has `: ` or begins with `{{`."),
+)
 _FIELDS = {
     "agent": ("output", "files"),
     "refine": ("output", "files", "passed", "rounds", "unmet"),
@@ -50,11 +58,14 @@ def read_flow(document: Document) -> FlowFile:
     parsed, shaper = parse_yaml(document.text[offset:]), Shaper(document, offset)
     if parsed.fault:
         span = document.span(parsed.fault.offset + offset)
-        remedy = "Indent with spaces, and put quotes around text that has `: ` or begins with `{{`."
+        remedy = next(remedy for sign, remedy in _YAML_REMEDIES if re.search(sign, document.text[offset:]))
         return FlowFile(None, [FlowFault(f"the YAML is not valid: {parsed.fault.message}", span, remedy)])
     if parsed.root is None:
         return FlowFile(None, [FlowFault("the file is empty", document.span(), "A flow needs `name` and `steps`.")])
     data = shaper.read(parsed.root, _flow_type())
+    if isinstance(data, dict) and type(data.get("version")) is int and data["version"] > 1:
+        message = f"the flow has version {data['version']}, and this release reads 1"
+        return FlowFile(None, [FlowFault(message, shaper.places["version",][1], "Update Skillyard.")])
     for _, again in parsed.repeated_keys:
         shaper.faults.append(FlowFault(f"`{again.text}` is given twice", shaper.span(again), "Keep one."))
     if shaper.faults:
@@ -156,7 +167,7 @@ class _Checker:
     def _command(self, words: list[str], keys: Keys, *, is_fed: bool) -> Iterator[FlowFault]:
         is_interpreting = False
         for index, word in enumerate(words):
-            if is_interpreting and _CODE_FOLLOWS.fullmatch(words[index - 1]) and _TEMPLATED.search(word):
+            if is_interpreting and _CODE_FOLLOWS.fullmatch(words[index - 1]) and _TEMPLATED.search(_RAW.sub("", word)):
                 remedy = """Pass the value as an argument: [sh, -c, 'echo "$1"', sh, "{{ value }}"]."""
                 yield self._at((*keys, index), "a template here would be run as code", remedy)
             is_option = word.startswith("-") or words[index - 1] in ("-o", "-euo", "-eo")

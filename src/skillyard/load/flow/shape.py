@@ -15,6 +15,7 @@ from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
 from skillyard.model.document import Document, Span
 
 _LOST_AT_COMMENT = re.compile(r" +#\w")
+_PASTED = re.compile("^[“‘\\xa0]|\\xa0$")
 _CONTAINERS = {inspect.StructType: Mapping, inspect.DictType: Mapping, inspect.ListType: Sequence}
 
 
@@ -51,6 +52,8 @@ class Shaper:
             else:
                 options = [each for each in kind.types if not isinstance(each, inspect.NoneType)]
                 kind = next((each for each in options if isinstance(node, _node_for(each))), options[0])
+        if len(keys) == 2 and keys[0] == "inputs" and isinstance(node, Scalar) and node.value is None:
+            return {}
         if not isinstance(node, _node_for(kind)):
             return self._mismatch(node, kind, keys)
         if isinstance(node, Mapping):
@@ -75,6 +78,9 @@ class Shaper:
             self._fault(keys, "begins with `{{`, which YAML reads as a mapping", "Put the template in quotes.")
         elif keys[-1:] == ("run",):
             self._fault(keys, "must be a list, since no shell reads it", "Write it like [git, log, --oneline].")
+        elif isinstance(kind, inspect.StructType):
+            names = ", ".join(each.encode_name for each in kind.fields)
+            self._fault(keys, f"must be {wanted}", f"Write {{KEY: VALUE}}, with keys from: {names}.")
         else:
             self._fault(keys, f"must be {wanted}", "Change it; text with `: ` in it needs quotes.")
 
@@ -115,6 +121,8 @@ class Shaper:
             self.templates[keys] = node.text
             if not node.style and _LOST_AT_COMMENT.match(self._document.text, self.span(node).end):
                 self._fault(keys, "is cut at ` #`, which starts a comment", "Put the text in quotes.")
+            if not node.style and "run" in keys[-2:-1] and _PASTED.search(node.text):
+                self._fault(keys, "has curly quotes or a no-break space around it", "Use straight quotes and spaces.")
         return node.text
 
     def _value(self, node: Scalar, kind: inspect.Type, keys: Keys) -> Any:

@@ -26,5 +26,17 @@ def is_flow(disk: Disk, path: Path) -> bool:
     strange = keys - _TOP_KEYS
     if b"id:" in data and _OWN_STEP.search(data):
         return len(strange) <= 1
-    is_named_so = path.stem.rpartition(".")[2] == "flow" or path.parent.name == "flows"
-    return is_named_so and not strange and b"name" in keys and re.search(rb"\s(?:run|agent):", data) is not None
+    return _is_named_so(path) and not strange and b"name" in keys and re.search(rb"\s(?:run|agent):", data) is not None
+
+
+def is_given_flow(path: Path) -> bool:
+    """For a file that the user names, where a slip must not make its folder be checked in its place."""
+    if not path.name.lower().endswith(SUFFIXES) or not (document := Disk().read(path)).data:
+        return False
+    keys = set(_TOP_KEY.findall(document.data.replace(b"\0", b"")))  # UTF-16 too
+    has_steps = not keys.isdisjoint({b"steps", b"step", b"Steps"})
+    return _is_named_so(path) or is_flow(Disk(), path) or (has_steps and len(keys - _TOP_KEYS) <= 1)
+
+
+def _is_named_so(path: Path) -> bool:
+    return path.stem.rpartition(".")[2] == "flow" or path.parent.name == "flows"

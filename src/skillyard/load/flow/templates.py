@@ -73,11 +73,15 @@ def evaluate(source: str, values: Mapping[str, object]) -> object:
             if (size := size + len(piece)) > MAX_TEXT:
                 raise TemplateFaultError(f"its text is longer than {MAX_TEXT:,} characters")
             pieces.append(piece)
-        return json.loads("".join(pieces)) if is_expression else "".join(pieces)
+        return json.loads("".join(pieces), parse_constant=_refuse_number) if is_expression else "".join(pieces)
     except TemplateFaultError:
         raise
     except Exception as error:  # whatever a filter makes of the wrong kind of value
         raise TemplateFaultError(str(error)[:300] or type(error).__name__) from None
+
+
+def _refuse_number(name: str) -> None:
+    raise TemplateFaultError(f"it gives {name}, which is no number")
 
 
 def _fault(node: nodes.Node) -> str:
