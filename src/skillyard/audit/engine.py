@@ -23,7 +23,7 @@ from skillyard.audit.subjects import Group, Target, find_targets, reach
 from skillyard.lint.rule import Problem, Rule
 from skillyard.lint.workers import spread
 from skillyard.load.archive import unpack
-from skillyard.load.disk import and_parents, is_within, normalized
+from skillyard.load.disk import and_parents, normalized
 from skillyard.load.inventory import Inventory
 from skillyard.load.survey import given_folder
 from skillyard.model.audit import AuditResult, Finding, Subject, Verdict
@@ -94,11 +94,7 @@ def _inspect(target: Target, root: Path, taken: Collection[Path]) -> tuple[Subje
     """The subject, and the other skills that it leads to. A folder with nothing of its own is no subject."""
     inventory = Inventory()
     if target.files is None:
-        inventory.add_tree(
-            target.path,
-            target.boundary if is_within(os.path.realpath(target.path), os.path.realpath(root)) else root,
-            taken,
-        )
+        inventory.add_tree(target.path, target.boundary if target.group.parts.disk.covers(target.path) else root, taken)
     outside, others = reach(target, root, inventory.texts) if target.kind == "skill" else ([], [])
     inventory.add_files(target.files or outside, root)
     if target.kind == "folder" and not (inventory.texts or inventory.uninspected):

@@ -22,11 +22,15 @@ def plain(document: Document) -> Document:
         )
         text = _ENTITY.sub(lambda match: html.unescape(match[0]).replace("\n", " "), text)
         if not text.isascii():
-            text = unicodedata.normalize("NFKC", _ZERO_WIDTH.sub("", text))
-            text = _LOOK_ALIKE.sub(lambda match: _LOOK_ALIKES[match[0]], text)
+            text = "\n".join([line if line.isascii() else _folded(line) for line in text.split("\n")])
         document.views[plain] = Document(document.path, text.encode(), views={Document: document})
     view: Document = document.views[plain]
     return view
+
+
+def _folded(line: str) -> str:
+    line = unicodedata.normalize("NFKC", _ZERO_WIDTH.sub("", line))
+    return _LOOK_ALIKE.sub(lambda match: _LOOK_ALIKES[match[0]], line)
 
 
 def original(span: Span) -> Span:

@@ -57,8 +57,9 @@ _IMPROVISES = re.compile(
     r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰|병렬로? 실행)[한하해합]|띄[우운워웁])",
     re.IGNORECASE,
 )
-_WORDS = re.sub(rb"[^\w-]", b" ", bytes(range(256)).lower())
-"""For `bytes.translate`: lower case, and a space for whatever is no part of a plain name."""
+_WORDS = re.sub(rb"[^\w\n-]", b" ", bytes(range(256)).lower())
+"""For `bytes.translate`: lower case, and a space for whatever is no part of a plain name or a line's end."""
+_FEW_WORDS = 16  # below this, a search for each is faster than cutting the text into words
 
 
 class Names:
@@ -81,35 +82,41 @@ class Names:
 
     def edges(self, document: Document) -> Iterator[Edge]:
         yield from self._declared(document)
-        matches = self._pattern.finditer(document.text) if self.named else ()
-        for target, kind, span in self._named_in(document, matches):
+        for target, kind, span in self._named_in(document, self._lines_with(document, self._words)):
             yield Edge(document.path, target.path, kind, span.line)
 
     def invoked_skills(self, document: Document) -> Iterator[tuple[Path, Span]]:
-        """Those of `edges`, at a fraction of the cost: only the lines that hold a skill's name are read."""
-        text, own = document.text, self.index.homes.get(str(document.path))
-        words = {word.decode() for word in self._skill_words.intersection(document.data.translate(_WORDS).split())}
-        words |= {name for name in self._odd_names if name in text}
-        words.discard(os.path.basename(own or ""))
-        starts = (match.start() for word in words for match in re.finditer(re.escape(word), text, re.IGNORECASE))
-        lines = sorted({(line.start, line.end) for line in map(document.line_at, islice(starts, 10 * MOST_MENTIONS))})
-        matches = (match for start, end in lines for match in self._pattern.finditer(text, start, end))
-        for target, kind, span in self._named_in(document, matches):
+        """Those of `edges`, at a fraction of the cost: only the lines that hold another skill's name are read."""
+        own = os.path.basename(self.index.homes.get(str(document.path)) or "")
+        for target, kind, span in self._named_in(document, self._lines_with(document, self._skill_words, own)):
             yield from [(target.path, span)] * (kind is EdgeKind.INVOKES_SKILL and target.kind is PartKind.SKILL)
+
+    def _lines_with(self, document: Document, words: frozenset[bytes], but: str = "") -> list[Span]:
+        """The lines that may hold one of `words` or an odd name. The pattern is too slow for all the others."""
+        plain = document.data.replace(b"@agent-", b" ").translate(_WORDS)
+        held = {word for word in words if word in plain} if len(words) < _FEW_WORDS else words & {*plain.split()}
+        held -= {but.encode(errors="replace")}
+        lines = enumerate(plain.split(b"\n") if held else ())
+        starts = {document.line_starts[number] for number, line in lines if not held.isdisjoint(line.split())}
+        for name in (name for name in self._odd_names if name != but and name in document.text):
+            found = islice(re.finditer(re.escape(name), document.text), MOST_MENTIONS)
+            starts.update(document.line_at(match.start()).start for match in found)
+        return list(map(document.line_at, sorted(starts)))
+
+    @cached_property
+    def _words(self) -> frozenset[bytes]:
+        return frozenset(map(_word, self.named))
 
     @cached_property
     def _skill_words(self) -> frozenset[bytes]:
-        return frozenset(
-            name.lower().encode(errors="replace") for name in self.named if PartKind.SKILL in self.named[name]
-        )
+        return frozenset(_word(name) for name, kinds in self.named.items() if PartKind.SKILL in kinds)
 
     @cached_property
     def _odd_names(self) -> list[str]:
         return [name for name in self.named if not re.fullmatch(r"[\w-]+", name, re.ASCII)]
 
-    def _named_in(
-        self, document: Document, matches: Iterable[re.Match[str]]
-    ) -> Iterator[tuple[Prompt, EdgeKind, Span]]:
+    def _named_in(self, document: Document, lines: Iterable[Span]) -> Iterator[tuple[Prompt, EdgeKind, Span]]:
+        matches = (match for line in lines for match in self._pattern.finditer(document.text, line.start, line.end))
         for match in islice(filter(self._known, matches), MOST_MENTIONS):
             if match["plugin"] not in (None, self.index.name):
                 continue
@@ -172,6 +179,10 @@ class Names:
             match["plugin"] or is_distinct or (is_pointed_at and PartKind.AGENT in kinds and name != self.index.name)
         )
         return next(iter(kinds.values())) if is_sure else None
+
+
+def _word(name: str) -> bytes:
+    return name.lower().encode(errors="replace")
 
 
 def _kind(target: Prompt, match: re.Match[str], passage: Passage) -> EdgeKind:

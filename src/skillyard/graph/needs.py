@@ -13,8 +13,8 @@ from skillyard.graph.mentions import MOST_MENTIONS, mentions
 from skillyard.graph.name_edges import SUBAGENT_TYPE, Names
 from skillyard.graph.passage import Passage
 from skillyard.graph.path_edges import classify
-from skillyard.load.launch import INTERPRETER
 from skillyard.load.disk import is_within
+from skillyard.load.launch import INTERPRETER
 from skillyard.model.document import Document, Span
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import SKILL_FILE, Skill
@@ -42,7 +42,7 @@ def skills_needed(index: Index, names: Names, skill: Skill, documents: Sequence[
 
 
 def servers_called(document: Document) -> Iterator[tuple[str, Span]]:
-    for tool, span in tools.uses(document) if "mcp__" in document.text else ():
+    for tool, span in tools.server_uses(document) if b"mcp__" in document.data else ():
         if (match := re.match(r"mcp__(.+?)__", tool)) and not _PLACEHOLDER.fullmatch(match[1]):
             yield match[1], span
 

@@ -23,6 +23,7 @@ _TOOL = re.compile(
     rf"|\(\{{|\(\w+=|[`*]{{0,2}}(?:으?로 |[를을] 사용))|mcp__[\w-]+"
     rf"|(?:(?<=[Uu]se )|(?<=[Uu]se `))(?:{'|'.join(_SIMPLE)})(?=`| to | for )"
 )
+_SERVER_TOOL = re.compile(r"mcp__[\w-]+")
 _USE = re.compile(
     r"\b(?:use|using|call|invoke|run|via|with|through|try|then)\b[^.]{0,40}$|^\W*(?:\d+\W+)?$", re.IGNORECASE
 )
@@ -39,11 +40,20 @@ def granted(field: Field) -> set[str]:
 
 
 def uses(document: Document) -> Iterator[tuple[str, Span]]:
+    yield from _called(document, _TOOL)
     start = read_frontmatter(document).body_start
-    for match in islice(_TOOL.finditer(document.text, start), MOST_MENTIONS):
+    for command in shell_commands(document.text[start:]):
+        yield "Bash", document.span(start + command.start, start + command.end)
+
+
+def server_uses(document: Document) -> Iterator[tuple[str, Span]]:
+    """Those of `uses` that are an MCP server's tools."""
+    return _called(document, _SERVER_TOOL)
+
+
+def _called(document: Document, tools: re.Pattern[str]) -> Iterator[tuple[str, Span]]:
+    for match in islice(tools.finditer(document.text, read_frontmatter(document).body_start), MOST_MENTIONS):
         if not re.match(r"[\w.]", document.text[max(match.start() - 1, 0) : match.start()], re.ASCII):
             passage = Passage(document.span(*match.span()))
             if passage.says(_USE, _USE_KO) and not passage.is_no_instruction:
                 yield canonical_tool(match[0]), passage.span
-    for command in shell_commands(document.text[start:]):
-        yield "Bash", document.span(start + command.start, start + command.end)

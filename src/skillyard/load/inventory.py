@@ -34,13 +34,16 @@ class Inventory:
 
     def add_files(self, paths: Iterable[Path], boundary: Path) -> None:
         """A link is followed only as far as `boundary`."""
-        disk = Disk([boundary], max_bytes=MAX_MEMBER_BYTES)
-        for path in paths:
-            self._add(disk.read(path, keep=False))
+        self._read(Disk([boundary], max_bytes=MAX_MEMBER_BYTES), paths)
 
     def add_tree(self, folder: Path, boundary: Path, others: Collection[Path]) -> None:
         """`others` are the folders and files that other subjects account for."""
-        self.add_files(self._files(folder, Disk([boundary]), others), boundary)
+        disk = Disk([boundary], max_bytes=MAX_MEMBER_BYTES)
+        self._read(disk, self._files(folder, disk, others))
+
+    def _read(self, disk: Disk, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self._add(disk.read(path, keep=False))
 
     def _files(self, top: Path, disk: Disk, others: Collection[Path]) -> Iterator[Path]:
         pending, seen, count = [top], {disk.real_path(top)}, 0

@@ -47,7 +47,8 @@ def nearest_key(key: str, known: frozenset[str]) -> str | None:
 
 def misspellings(file: PromptSubject) -> dict[str, str]:
     """Each key that is a slip for one that is absent and that matters to a target."""
-    keys = islice(file.fields, _MOST_KEYS)
+    if not (keys := [key for key in islice(file.fields, _MOST_KEYS) if key not in KNOWN_KEYS]):
+        return {}
     wanted = frozenset[str]().union(*(client.keys_of(file.kind) for client in file.targets))
     wanted |= spec.KEYS | {LOCK_KEY} if file.kind is PartKind.SKILL else frozenset()
     slips = {key: real for key in keys if (real := nearest_key(key, wanted | KNOWN_KEYS)) and real not in file.fields}
