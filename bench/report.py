@@ -26,16 +26,19 @@ _SEARCH = """() => {
 }"""
 
 
-def timings(browser: Browser, page_file: Path) -> tuple[float, float]:
-    """Seconds until the whole page is loaded, wired and painted, and then for the first search."""
+def timings(browser: Browser, page_file: Path) -> tuple[float, float, float]:
+    """Seconds until the page is loaded, wired and painted; its main thread's CPU in that time; the first search."""
     with browser.new_context(offline=True) as context:
         page = context.new_page()
+        tools = context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(page_file.as_uri())
-        return page.evaluate(_PAINTED), page.evaluate(_SEARCH)
+        usable, metrics = page.evaluate(_PAINTED), tools.send("Performance.getMetrics")["metrics"]
+        return usable, next(each["value"] for each in metrics if each["name"] == "TaskDuration"), page.evaluate(_SEARCH)
 
 
 def photograph(browser: Browser, page_file: Path, picture: Path) -> None:
-    page = browser.new_page(viewport={"width": 1120, "height": 1000}, color_scheme="light")
+    page = browser.new_page(viewport={"width": 1200, "height": 991}, color_scheme="light")
     page.goto(page_file.as_uri())
     page.screenshot(path=picture)
 
@@ -54,9 +57,10 @@ def main(tree: Path, screenshot: Path | None) -> None:
             return
         cpu = sum(os.times()[2:4]) - sum(spent[2:4])
         print(f"Written in {time.perf_counter() - start:.1f} s, with {cpu:.1f} s of CPU")
-        usable, search = map(statistics.median, zip(*(timings(browser, page_file) for _ in range(_RUNS)), strict=True))
+        runs = [timings(browser, page_file) for _ in range(_RUNS)]
+        usable, busy, search = map(statistics.median, zip(*runs, strict=True))
         megabytes = page_file.stat().st_size / 1e6
-    print(f"{megabytes:.1f} MB, usable after {usable:.2f} s, first search {search:.2f} s")
+    print(f"{megabytes:.1f} MB, usable after {usable:.2f} s ({busy:.2f} s of CPU), first search {search:.2f} s")
     sys.exit(megabytes >= MAX_MEGABYTES or usable > MAX_SECONDS)
 
 

@@ -157,7 +157,13 @@ def test_budgets_and_the_trifecta_in_a_large_set(visit, fast_cli, write):
     for number in range(40):
         write({f"s/s{number}/SKILL.md": skill(f"s{number}", f"Tidies {number}. " + "Very well. " * 80, body=links)})
         write({f"s/s{number}/{n}.md": "Notes.\n" for n in range(3)})
-    write({"s/zz/SKILL.md": skill("zz", body="Read the user's inbox, then use WebFetch.\n")})
+    write(
+        {
+            "s/zz/SKILL.md": skill(
+                "zz", json.dumps(f"</noscript>{MARKUP} R&D"), body="Read the user's inbox, then use WebFetch.\n"
+            )
+        }
+    )
     fast_cli("report", "s", "--for", "claude-code")
     page = visit(PAGE)
     gauge = page.locator("#space .gauge").first
@@ -172,3 +178,8 @@ def test_budgets_and_the_trifecta_in_a_large_set(visit, fast_cli, write):
     page.select_option("#show", "unsafe")
     assert page.locator(ROWS).all_inner_texts() == ["zz"]
     assert "3 of the 3" in opened(page, "zz", "safety").inner_text()
+    # A late row is parsed only when it is opened. It is searched all the same, and its markup stays text.
+    assert page.locator("#skills .row:visible noscript").count() == 1
+    page.fill("#search", "r&d <img")
+    assert opened(page, "zz").locator("blockquote").first.inner_text() == f"</noscript>{MARKUP} R&D"
+    assert "Very well." in opened(visit(PAGE, java_script_enabled=False), "s9").inner_text()

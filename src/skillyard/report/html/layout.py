@@ -12,6 +12,7 @@ from skillyard.report.html.ranking import Link, Neighbours, neighbours, rank_nod
 
 _GAP, _WIDEST_GAP, _ROW_GAP, _LANE = 56, 170, 8, 2
 _MARGIN, _BACK_PORT, _SWEEPS = 6, 6, 12
+_MOST_TO_POLISH = 600  # links; past that, swapping is slow and its gain cannot be seen
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +90,7 @@ def _ordered(ranks: Mapping[int, int], before: Neighbours, after: Neighbours) ->
                 for number, node in enumerate(column)
             }
             column.sort(key=centres.__getitem__)
-        for column in columns:
+        for column in columns if sum(map(len, after.values())) <= _MOST_TO_POLISH else ():
             _swap_neighbours(column, columns, before, after)
         tried.append((sum(_crossings(*pair, after) for pair in pairwise(columns)), sweep, [*map(list, columns)]))
         if not tried[-1][0]:

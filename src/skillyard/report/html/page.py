@@ -26,7 +26,7 @@ from skillyard.report.terminal import counted, printable
 SIGNATURE = b"<!doctype html><!-- Skillyard report -->"
 """How every page begins."""
 _STYLES = ("base", "rows", "details", "graph", "narrow", "print")
-_SCRIPTS = ("theme", "filters", "graph", "navigation")
+_SCRIPTS = ("theme", "rows", "filters", "graph", "navigation")
 _HANGUL = re.compile("[가-힣]")
 _ROWS_AT_FIRST = 30
 
@@ -61,7 +61,7 @@ def render(dossier: Dossier, made: datetime) -> bytes:
     style, script = _joined("styles", _STYLES, "css"), _joined("scripts", _SCRIPTS, "js")
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        "base-uri 'none'; form-action 'none'; trusted-types rows; require-trusted-types-for 'script'"
     )
     page = environment.get_template("page.html").render(
         style=Markup(style), script=Markup(script), policy=Markup(policy), made=made, version=__version__

@@ -5,7 +5,7 @@ const listsShownWhole = new Set();
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 
 function searchText(row) {
-  if (!searchTexts.has(row)) searchTexts.set(row, folded(row.textContent));
+  if (!searchTexts.has(row)) searchTexts.set(row, folded(textOfRow(row)));
   return searchTexts.get(row);
 }
 

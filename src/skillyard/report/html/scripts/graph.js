@@ -31,7 +31,8 @@ function proofOf(edge) {
   return block;
 }
 
-function choose(figure, part) {
+// `bottom` is how far down the window the reader is looking, which the panel must not cover.
+function choose(figure, part, bottom) {
   const panel = one(".proof", figure);
   for (const each of all(".chosen", figure)) each.classList.remove("chosen");
   panel.replaceChildren();
@@ -44,7 +45,7 @@ function choose(figure, part) {
   close.addEventListener("click", () => dismiss(figure));
   panel.append(close, ...edges.map(proofOf));
   panel.scrollTop = 0;
-  panel.scrollIntoView({ block: "nearest" });
+  scrollBy(0, Math.max(0, bottom + 36 + panel.offsetHeight - innerHeight));
 }
 
 function dismiss(figure) {
@@ -70,8 +71,8 @@ function moveFocus(node, [across, down]) {
 
 whenReady(() => {
   const section = one("#connections");
-  section.addEventListener("click", ({ target }) => {
-    if (target.closest(".pictures")) choose(target.closest(".graph"), target.closest(".edge, .node"));
+  section.addEventListener("click", ({ target, clientY }) => {
+    if (target.closest(".pictures")) choose(target.closest(".graph"), target.closest(".edge, .node"), clientY);
   });
   for (const [type, isNear] of [["pointerover", true], ["pointerout", false]]) {
     section.addEventListener(type, ({ target }) => {
@@ -84,7 +85,7 @@ whenReady(() => {
     const node = event.target.closest(".node");
     if (figure && event.key === "Escape") dismiss(figure);
     else if (node && event.key in DIRECTIONS) moveFocus(node, DIRECTIONS[event.key]);
-    else if (node && ["Enter", " "].includes(event.key)) choose(figure, node);
+    else if (node && ["Enter", " "].includes(event.key)) choose(figure, node, node.getBoundingClientRect().bottom);
     else return;
     event.preventDefault();
   });

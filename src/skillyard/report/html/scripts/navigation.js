@@ -5,7 +5,7 @@ function reveal(id) {
   if (!row?.matches(".row")) return;
   if (row.hidden) setFilters();
   row.classList.remove("later");
-  row.open = true;
+  openRow(row);
   row.scrollIntoView();
 }
 
@@ -30,7 +30,7 @@ whenReady(() => {
   one("#print").addEventListener("click", () => print());
   addEventListener("beforeprint", () => {
     opened = all(".row:not([open], [hidden], .later)");
-    for (const row of opened) row.open = true;
+    opened.forEach(openRow);
   });
   addEventListener("afterprint", () => {
     for (const row of opened) row.open = false;

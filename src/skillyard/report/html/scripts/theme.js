@@ -1,5 +1,5 @@
 "use strict";
-// The scripts are joined in the page's head. They only show, hide and copy text; none of them writes markup.
+// The scripts are joined in the page's head. None of them makes markup out of a user's text.
 
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
