@@ -26,6 +26,7 @@ from conformance import (
     packing,
     serving,
     teams,
+    templates,
     transcript,
 )
 from conformance.corpus import corpus_scenes
@@ -63,6 +64,8 @@ def play(scene: Scene, client: RealClient) -> Outcome:
         return Outcome(scene, *installing.compare(scene, client))
     if scene in packing.SCENES:
         return Outcome(scene, ["listed"], packing.faults(scene, client) or ["listed"])
+    if scene in templates.SCENES:
+        return Outcome(scene, ["listed"], templates.faults(scene, client) or ["listed"])
     if scene in evals.SCENES:
         return Outcome(scene, *evals.compare(scene, client))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
@@ -111,7 +114,11 @@ def main(clients: Path, only: str, corpus: Path | None, record: bool, seed: int)
         if corpus
         else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + flows.SCENES + teams.SCENES
     )
-    offered = offered if corpus else [*offered, *packing.SCENES, *installing.SCENES, *generated.scenes(seed)]
+    offered = (
+        offered
+        if corpus
+        else [*offered, *packing.SCENES, *installing.SCENES, *templates.SCENES, *generated.scenes(seed)]
+    )
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")

@@ -17,6 +17,7 @@ _CONTEXT.set_forkserver_preload(
         "skillyard.cli.report",
         "skillyard.cli.flow",
         "skillyard.cli.team",
+        "skillyard.cli.new",
         "skillyard.cli.add",
         "skillyard.cli.pack",
         "skillyard.cli.release",
