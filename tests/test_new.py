@@ -142,7 +142,8 @@ def test_nothing_is_overwritten(fast_cli, write, taken):
 
 
 def test_a_failed_write_leaves_nothing(cli):
-    done = cli("new", "plugin", "kit", "--in=a/b", prefix=["sh", "-c", 'ulimit -f 1; exec "$@"', "sh"])
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}  # the limit would leave cut .pyc files, which break every later import
+    done = cli("new", "plugin", "kit", "--in=a/b", env=env, prefix=["sh", "-c", 'ulimit -f 1; exec "$@"', "sh"])
     assert (done.status, "Nothing was made" in done.err, os.listdir()) == (2, True, [])
 
 
