@@ -1,8 +1,11 @@
 """Whatever lies in the tree is named, quickly, and hides nothing else."""
 
+import io
 import os
 import shutil
+import tarfile
 import time
+import zipfile
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -74,6 +77,56 @@ def test_repetitive_input_is_quick(text, write):
     root, start = write({"tidy/SKILL.md": text}), time.process_time()
     assert api.check(root).diagnostics
     assert time.process_time() - start < 1
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def tar_that_claims(size):
+    entry = tarfile.TarInfo("tidy/zeros")
+    entry.size = size
+    return entry.tobuf() + bytes(10_240)
+
+
+def filled(unit, size=4 * 2**20 - 200):
+    return unit * (size // len(unit))
+
+
+GOOD = {"tidy/SKILL.md": skill()}
+# The files, the command, its status, and what it says.
+LIMITS = {
+    "text": (lambda: {"tidy/SKILL.md": skill(body=filled("a\n", 4 * 2**20))}, "check", 1, "limit is 4 MiB"),
+    "text-in-audit": (lambda: GOOD | {"tidy/a.md": filled("a\n", 4 * 2**20 + 2)}, "audit", 0, "over 4 MiB"),
+    "levels": (lambda: {"tidy/SKILL.md": skill(extra=f"x: {'[' * 64}{']' * 64}\n")}, "check", 1, "64 levels"),
+    "levels-within": (lambda: {"tidy/SKILL.md": skill(extra=f"x: {'[' * 63}{']' * 63}\n")}, "check", 0, "1 skill"),
+    "nodes": (lambda: {"tidy/SKILL.md": skill(extra=f"x: [{'a,' * 50_000}]\n")}, "check", 1, "50,000 nodes"),
+    "nodes-within": (lambda: {"tidy/SKILL.md": skill(extra=f"x: [{'a,' * 49_990}]\n")}, "check", 0, "1 skill"),
+    "files": (lambda: GOOD | {f"tidy/{n}": "" for n in range(20_001)}, "check", 1, "20,000 files"),
+    "commands": (lambda: GOOD | {"tidy/a.md": filled("```sh\nls | wc\n```\n")}, "audit", 0, "over 5,000 commands"),
+    "unpacked": (lambda: {"a.zip": zipped(GOOD | {"tidy/a": bytes(2**28)})}, "audit a.zip", 2, "256 MiB"),
+    "unpacked-in-add": (lambda: {"a.tar": tar_that_claims(2**28 + 1)}, "add ./a.tar --yes", 2, "256 MiB"),
+    "entries": (lambda: {"a.zip": zipped(dict.fromkeys(map(str, range(20_001)), ""))}, "add ./a.zip", 2, "20,000"),
+    "archive-levels": (
+        lambda: GOOD | {"tidy/1.zip": zipped({"2.zip": zipped({"3.zip": zipped({"4.zip": zipped(GOOD)})})})},
+        "audit",
+        0,
+        "3 levels",
+    ),
+}
+
+
+@pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
+@pytest.mark.parametrize(("files", "line", "status", "words"), LIMITS.values(), ids=LIMITS)
+def test_each_limit_holds_in_512_mib_and_ten_seconds(files, line, status, words, cli, write):
+    before = set(write(files()).iterdir())
+    run = cli(*line.split(), prefix=[shutil.which("prlimit"), f"--as={512 * 2**20}", "--cpu=10"])
+    assert (run.status, words in run.out + run.err) == (status, True), run.out + run.err
+    assert set(write({}).iterdir()) == before
 
 
 def test_korean_names_under_a_legacy_locale(cli, write):

@@ -78,7 +78,8 @@ class Inspection:
         for document in (document for document, language in texts if language is None):
             names: dict[Language, Variables] = {language: {} for language in Language}
             for snippet in snippets.snippets(document):
-                tracer.follow_snippet(snippet.code, snippet.language, snippet.start, names[snippet.language])
+                if not tracer.follow_snippet(snippet.code, snippet.language, snippet.start, names[snippet.language]):
+                    break
         return tracer
 
     @cached_property

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence, Yaml, parse_yaml
+from skillyard.load.yaml_nodes import MAX_NODES, Mapping, Node, Scalar, Sequence, Yaml, parse_yaml
 
 WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 _PUNCTUATION_ORDER = {mark: rank for rank, mark in enumerate("\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
@@ -85,7 +85,7 @@ def parse_yaml_12(text: str) -> Yaml:
     parsed = parse_yaml(text)
     if parsed.fault and not parsed.over_limit:
         text = _SURROGATE_PAIR.sub(lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be"), text)
-        parsed = parse_yaml(_with_tabs_allowed(text) if "\t" in text else text)
+        parsed = parse_yaml(_with_tabs_allowed(text) if "\t" in text and text.count("\n") < MAX_NODES else text)
     return parsed
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,6 +21,7 @@ _STEPS_TO_A_CHARACTER, _SPARE_STEPS = 6, 20_000
 _DEEPEST_NESTING = 6
 _LONGEST_READ = 20_000
 _LONGEST_CODE = 512 * 1024  # following dense code takes 150 times its size in memory
+_MOST_SNIPPETS = 5000  # in one file
 _UNKNOWN_PART = "unknown_part"
 _MODULE_ENDINGS = ("", ".js", ".ts", ".mjs", ".cjs", "/index.js", "/index.ts")
 
@@ -44,6 +46,7 @@ class Tracer:
             self._by_name.setdefault(os.path.basename(path), []).append(path)
         self._units: dict[tuple[str, object], Unit] = {}
         self._running: list[Unit] = []
+        self._snippets = Counter[Document]()
 
     @property
     def events(self) -> list[Event]:
@@ -54,9 +57,14 @@ class Tracer:
             if language:
                 self._file(path, UNKNOWN, language)
 
-    def follow_snippet(self, code: str, language: Language, start: Place, names: dict[str, Value]) -> None:
-        """`names` carries variables from one snippet of a text to the next."""
-        self._run(code, Unit(start, language, partial(self._module, start, language), names=names))
+    def follow_snippet(self, code: str, language: Language, start: Place, names: dict[str, Value]) -> bool:
+        """`names` carries variables from one snippet of a text to the next. False once a text has had too many."""
+        self._snippets[start.document] += 1
+        if self._snippets[start.document] <= _MOST_SNIPPETS:
+            self._run(code, Unit(start, language, partial(self._module, start, language), names=names))
+        elif start.document.path not in self.unfollowed:
+            self.unfollowed[start.document.path] = f"has over {_MOST_SNIPPETS:,} commands, which is too many to follow"
+        return self._snippets[start.document] <= _MOST_SNIPPETS
 
     def run_text(self, code: Value, language: Language, place: Place, given: Value = UNKNOWN) -> Value:
         if not code.text.strip(HOLE + " \n") or len(self._running) > _DEEPEST_NESTING:
