@@ -96,6 +96,8 @@ def eval_state(result: EvalResult) -> tuple[str, str]:
     """Outputs with no gate have status 0 whatever the gain, and that must not read as a pass."""
     if result.status or result.triggers:
         return EVALS[result.status]
+    if result.tune:
+        return ("good", "Found a better one") if result.tune.best else ("calm", "None was better")
     gains = [each.gain for each in result.outputs if each.gain]
     if any(gain.high < 0 for gain in gains):
         return "bad", "Does worse"
