@@ -152,8 +152,10 @@ def test_nothing_of_a_source_runs(fast_cli, tmp_path, home):
 
 def test_a_folder_is_pinned_by_its_files(fast_cli, write, work, monkeypatch):
     write({"vendor/견적/SKILL.md": skill("견적"), "vendor/견적/.env": "KEY=1"})
-    fine(fast_cli("add", "vendor/견적/SKILL.md", "--for=codex", "--yes"))
+    fine(fast_cli("add", f"vendor/{NFD}/SKILL.md", "--for=codex", "--yes"))
     assert list(contents(".agents/skills")) == ["견적/SKILL.md"]
+    write({"skillyard.toml": unicodedata.normalize("NFD", Path("skillyard.toml").read_text(encoding="utf-8"))})
+    fine(fast_cli("sync", "--frozen"))
     assert (
         "its own source"
         in fast_cli("add", ".agents/skills", "--skill=견적", "--yes", "--global", env={"HOME": str(work)}).err

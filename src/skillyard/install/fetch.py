@@ -16,7 +16,7 @@ from urllib.request import Request, url2pathname, urlopen
 from skillyard.install.errors import RefusedError
 from skillyard.install.git import Repository
 from skillyard.install.scope import Scope
-from skillyard.install.source import Source, SourceKind
+from skillyard.install.source import Source, SourceKind, local_path
 from skillyard.install.tree import Layout, lay_out
 from skillyard.install.writer import replace_file
 from skillyard.load.archive import MAX_UNPACKED_BYTES, ArchiveError, entries
@@ -39,7 +39,7 @@ class Snapshot:
 def fetch(source: Source, commit: str, scope: Scope, scratch: Path) -> Snapshot:
     """With a `commit`, the ref is not looked at, and the network is used only if the cache lacks it."""
     source = replace(source, path="")
-    place = source.location if source.is_url else os.path.abspath(scope.root / os.path.expanduser(source.location))
+    place = source.location if source.is_url else str(local_path(scope.root, source.location))
     if source.kind is SourceKind.FOLDER:
         if not os.path.isdir(place):
             raise SkillyardError(f"the source {source} is not a folder on this machine")

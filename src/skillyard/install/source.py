@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from base64 import b64encode
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -13,6 +14,7 @@ from urllib.parse import unquote
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
+from skillyard.ship.files import composed
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://")
@@ -77,7 +79,7 @@ class Source:
 
     def is_at(self, other: Source) -> bool:
         """The same repository, folder or archive, whatever the ref."""
-        return self.location.removesuffix(".git") == other.location.removesuffix(".git")
+        return composed(self.location).removesuffix(".git") == composed(other.location).removesuffix(".git")
 
     def __str__(self) -> str:
         return f"{self.location}@{self.ref}" if self.ref else self.location
@@ -143,10 +145,17 @@ def _without_credentials(text: str) -> tuple[str, Secret]:
     return f"{address}?{public}" if public else address, Secret(authorization, url)
 
 
+def local_path(start: Path, typed: str) -> Path:
+    """In the Unicode form that exists, since macOS gives Korean names decomposed and Linux tells the two apart."""
+    forms = (typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD")))
+    paths = [os.path.abspath(start / os.path.expanduser(each)) for each in forms]
+    return Path(next(filter(os.path.exists, paths), paths[0]))
+
+
 def _local(text: str, start: Path, root: Path | None, sha256: str) -> Source | None:
     splits = [(text, ""), *((text[: at.start()], text[at.end() :]) for at in re.finditer("@", text))]
     for typed, ref in splits:
-        path = Path(os.path.abspath(start / os.path.expanduser(typed)))
+        path = local_path(start, typed)
         if _is_repository(path) if ref else os.path.exists(path):
             path = path.parent if path.name == SKILL_FILE else path
             is_whole = os.path.isabs(os.path.expanduser(typed)) and not (root and path.is_relative_to(root))
@@ -165,4 +174,4 @@ def _is_repository(path: Path) -> bool:
 
 
 def _folder(path: str) -> str:
-    return "/".join(PurePosixPath(path.removesuffix(SKILL_FILE)).parts)
+    return "/".join(PurePosixPath(composed(path).removesuffix(SKILL_FILE)).parts)

@@ -79,7 +79,7 @@ def _read(file: Path) -> dict[str, _Entry]:
     try:
         content = msgspec.json.decode(document.data.decode("utf-8-sig"), type=_File)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SkillyardError(f"{name} is not a skills-lock.json in UTF-8: {error}") from None
+        raise SkillyardError(f"{name} cannot be read as a skills lock: {error}") from None
     if content.version != _FORMAT_VERSION:
         raise SkillyardError(f"{name} has format version {content.version}, and this release reads {_FORMAT_VERSION}")
     if not content.skills:
