@@ -54,7 +54,7 @@ def test_whatever_is_typed_stays_text(fast_cli, text):
     assert api.check(".", strict=True).passed
     whole = text.replace("\r\n", "\n")
     flat = " ".join(whole.split())
-    for listing in api.preview("a-skill"):
+    for listing in api.preview("a-skill", targets=["claude-code", "gemini-cli", "opencode"]):
         assert flat.replace("<", "&lt;" if listing.client == "claude-code" else "<") in listing.listed[0].description
     for path in ("a-skill/SKILL.md", "a-plugin/commands/start.md"):
         header, body = parts(path)
@@ -275,7 +275,7 @@ Amounts are in euros.
 
 ### Afterwards
 
-See [style](#style).
+See [style](#style), and read `references/fx.md`.
 
 Style
 -----
@@ -310,7 +310,7 @@ def test_lifts_a_section_and_leaves_the_file(fast_cli, write, content, heading):
     body = parts("월말-결산-c/SKILL.md")[1]
     assert "1. Read the rates (`docs/rates.md`), [the law](https://example.com/law) and `docs/tax.md`.\n" in body
     assert "   # not a heading\n   awk '{ n += \\$1 }' ledger.txt\n" in body
-    assert body.endswith("\n## Afterwards\n\nSee style (`CLAUDE.md#style`).\n")
+    assert body.endswith("\n## Afterwards\n\nSee style (`CLAUDE.md#style`), and read `<project>/references/fx.md`.\n")
     assert ("euros" in body, api.check("월말-결산-c", strict=True).passed) == (False, True)
     assert "delete lines 5 to 17 of a#b/CLAUDE.md" in done.out
     assert Path("a#b/CLAUDE.md").read_bytes() == content.encode()

@@ -55,6 +55,9 @@ def test_installs_and_runs_outside_the_checkout(source, repository, tmp_path):
     out = run(sys.executable, "-S", site / "bin/skillyard", "check", ROOT / "examples/changelog", cwd=site, env=env)
     assert out == "Checked 1 skill: no problems.\n"
     assert (site / "skillyard/py.typed").exists()
+    assert "pass `skillyard check`" in run(
+        sys.executable, "-S", site / "bin/skillyard", "new", "plugin", "kit", cwd=site, env=env
+    )
     run(sys.executable, "-S", site / "bin/skillyard", "report", ROOT / "examples/changelog", cwd=site, env=env)
     assert "changelog" in (site / "report.html").read_text(encoding="utf-8")
 

@@ -67,8 +67,8 @@ def lift(source: str) -> Section:
 
 
 def _body(text: str) -> str:
-    """The first line keeps its indentation, which may make it code."""
-    return plain("." + text.strip("\n"))[1:]
+    text = re.sub(r"(?<=`)(?:\./)?(?=references/)", "<project>/", text)  # in a skill, it would mean the skill's own
+    return plain("." + text.strip("\n"))[1:]  # the first line keeps its indentation, which may make it code
 
 
 def _read(path: Path) -> Document:
