@@ -89,7 +89,8 @@ def test_a_full_disk_is_named(start):
 
 
 WITHOUT_POSIX = """
-import asyncio, os, shutil, signal, subprocess, sys, tarfile, tempfile, filelock, platformdirs  # these go by the system's name
+# These choose by the system's name, and so must come first.
+import asyncio, filelock, os, platformdirs, shutil, signal, subprocess, sys, tarfile, tempfile
 sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))
 for name in "fork wait4 killpg setsid getuid geteuid mkfifo O_DIRECTORY".split():
     delattr(os, name)

@@ -79,7 +79,8 @@ def _settled(found: Iterable[Edge]) -> tuple[Edge, ...]:
         # "Run the skill", in a file that opens the skill's text by its path, is no call of the Skill tool.
         if edge.kind is not EdgeKind.INVOKES_SKILL or (edge.source, edge.target) not in opened:
             kept.setdefault((edge.source, edge.line, edge.target), edge)
-    return tuple(edge for _, edge in sorted(kept.items()))
+    # Paths themselves would sort without regard to case on Windows.
+    return tuple(sorted(kept.values(), key=lambda edge: (edge.source.parts, edge.line, edge.target.parts)))
 
 
 def _command(

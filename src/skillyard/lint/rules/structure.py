@@ -20,6 +20,7 @@ from skillyard.lint.wording import code, listed
 from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Document
 from skillyard.model.graph import EdgeKind
+from skillyard.model.paths import display_path
 from skillyard.model.tree import PartKind
 
 _FEWEST_BYTES_TO_A_TOKEN = 3  # a shorter body cannot be over the limit, and is not measured
@@ -115,7 +116,7 @@ def unreached_file(owner: BundleSubject) -> Iterator[Problem]:
     for path in unreached(index, owner.routes) if not owner.bundle.partial else ():
         by_home.setdefault(index.homes[path], []).append(path)
     for home, paths in by_home.items():
-        names = listed((code(path[len(home or index.root) + 1 :]) for path in paths), 3)
+        names = listed((code(display_path(path, home or index.root)) for path in paths), 3)
         yield Problem(
             f"Nothing leads to {names}", owner.start_of(Path(paths[0])), "Say when to read or run it, or remove it."
         )
