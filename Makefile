@@ -35,10 +35,9 @@ lint: $(READY)
 conformance: $(READY) $(if $(filter conformance,$(CLIENTS)),conformance/node_modules/.package-lock.json)
 	$(BIN)/python -m conformance --clients "$(CLIENTS)" $(if $(CORPUS),--corpus "$(CORPUS)") $(ARGS)
 
-FUZZ ?= frontmatter check audit own-files
 fuzz: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check -r fuzz/requirements.txt
-	status=0; for target in $(FUZZ); do $(BIN)/python -m fuzz $$target $(ARGS) || status=1; done; exit $$status
+	$(BIN)/python -m fuzz $(ARGS)
 
 live: $(READY)
 	$(BIN)/python -m live --cache "$(LIVE_CACHE)" $(ARGS)

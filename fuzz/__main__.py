@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -58,11 +59,8 @@ class Search:
             print(f"{fault}: {path}", flush=True)
 
 
-@click.command(help=__doc__)
-@click.argument("name", type=click.Choice(list(FUZZ_TARGETS)))
-@click.option("--seconds", default=600, help="How long to search.")
-@click.option("--store", type=click.Path(path_type=Path), default=".fuzz", help="For the corpus and the findings.")
-def main(name: str, seconds: int, store: Path) -> None:
+def search(name: str, seconds: int, store: Path) -> None:
+    """Ends the process, since libFuzzer never returns."""
     target, corpus = FUZZ_TARGETS[name], store / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     for number, (file, data) in enumerate(seeds(target)):
@@ -70,6 +68,21 @@ def main(name: str, seconds: int, store: Path) -> None:
     options = [f"-max_len={_LONGEST}", "-timeout=300", "-verbosity=0", f"-artifact_prefix={store / name}{os.sep}"]
     atheris.Setup([sys.argv[0], *options, str(corpus)], Search(target, store / name / "findings", seconds).attempt)
     atheris.Fuzz()
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(FUZZ_TARGETS)))
+@click.option("--seconds", default=600, help="How long to search with each target.")
+@click.option("--store", type=click.Path(path_type=Path), default=".fuzz", help="For the corpus and the findings.")
+def main(names: tuple[str, ...], seconds: int, store: Path) -> None:
+    statuses = []
+    for name in names or FUZZ_TARGETS:
+        print(f"{name}:", flush=True)
+        process = multiprocessing.get_context("fork").Process(target=search, args=(name, seconds, store))
+        process.start()
+        process.join()
+        statuses.append(process.exitcode)
+    sys.exit(any(statuses))
 
 
 if __name__ == "__main__":
