@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
-import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
@@ -19,23 +15,21 @@ from rich.console import Console as Screen
 from rich.progress import MofNCompleteColumn, Progress
 
 from skillyard.agents.pool import AgentPool, is_client
-from skillyard.cli.console import Console, say
+from skillyard.cli.console import say
 from skillyard.cli.options import list_option
+from skillyard.cli.records import begin_run, seal, unless_interrupted
 from skillyard.cli.running import (
     POSITIVE,
     SECONDS,
     Command,
     allow_option,
     database_option,
-    new_record,
-    put_seal,
     sandbox_options,
-    seal,
     settle_trust,
     trust_option,
 )
 from skillyard.evals.execution import Pace, conclude, execute
-from skillyard.evals.plans import Conditions, Plan, TunePlan, store
+from skillyard.evals.plans import Conditions, Plan, TunePlan
 from skillyard.evals.results import EvalResult
 from skillyard.evals.subject import Arena
 from skillyard.lint.fixer import write
@@ -112,31 +106,14 @@ def require_agents(agents: Sequence[str], pace: Pace) -> None:
         pool.get(agent)
 
 
-@contextmanager
-def new_eval() -> Iterator[Path]:
-    """Its folder, which goes again unless a plan is ready."""
-    (folder := new_record("evals")).mkdir()
-    try:
-        yield folder
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-
-
 def begin(plan: Plan, pace: Pace) -> EvalResult:
-    store(plan.folder / "plan.json", plan)
-    put_seal(plan.folder)
-    say(f"Eval {plan.folder.name}. If it stops early: skillyard eval resume {plan.folder.name}")
+    begin_run(plan.folder, plan)
     return carry_out(plan, pace)
 
 
 def carry_out(plan: Plan, pace: Pace) -> EvalResult:
     with _Bar() as bar:
-        done = asyncio.run(Console(streams=False).interruptibly(execute(plan, pace, os.environ, bar, say)))
-    if done is None:
-        say(f"Interrupted. Nothing is lost: skillyard eval resume {plan.folder.name}")
-        sys.exit(130)
-    result, change = done
+        result, change = unless_interrupted(plan.folder, execute(plan, pace, os.environ, bar, say))
     if change and result.tune and isinstance(plan, TunePlan):
         result.tune = replace(result.tune, diff=render_diff([change]))
         if plan.write and not result.problems:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from functools import wraps
@@ -15,9 +15,10 @@ from typing import Any, Literal, NoReturn
 import click
 import msgspec
 
-from skillyard.cli.console import Console, is_attended, say
+from skillyard.cli.console import is_attended, say
 from skillyard.cli.flow_planning import draft_plan, find_skills, require_trust, store_plan
 from skillyard.cli.options import format_option, terminal_columns
+from skillyard.cli.records import find_run, require_own, resuming, run_folders, unless_interrupted
 from skillyard.cli.running import (
     GIVEN,
     POSITIVE,
@@ -25,18 +26,16 @@ from skillyard.cli.running import (
     agent_options,
     database_option,
     sandbox_options,
-    seal,
     trust_option,
 )
 from skillyard.flows.execution import Execution, Pace
 from skillyard.flows.journal import Decision, Event, State
 from skillyard.flows.outline import outline
 from skillyard.flows.plan import RECORDS, Plan, read_plan
-from skillyard.flows.record import RunRecord, StepRecord, read_run, run_folders
+from skillyard.flows.record import RunRecord, StepRecord, read_run
 from skillyard.load.flow.templates import as_text
 from skillyard.load.flow.types import json_schema
 from skillyard.model.errors import SkillyardError
-from skillyard.model.paths import display_path
 from skillyard.report import flow as report
 from skillyard.report.terminal import printable
 from skillyard.runtime.sandbox import SandboxOptions
@@ -95,7 +94,6 @@ def run(
         click.echo(report.render_json(planned) if is_json else report.render_outline(planned, terminal_columns()))
         return
     plan = store_plan(plan, given["run_id"], trust=given["trust"], needs_agents=not pace.database)
-    say(f"Run {plan.id}. If it stops early: skillyard flow resume {plan.id}")
     _finish(_carry_out(plan, pace), given["output_format"])
 
 
@@ -109,7 +107,7 @@ def resume(run_id: str | None, pace: Pace, output_format: str, *, yes: bool, ski
     """Go on with a run, by default the latest. No finished step runs again, and a failed one is tried anew."""
     if yes and skip:
         raise click.UsageError("give either --yes or --skip")
-    record = read_run(folder := _folder(run_id))
+    record = read_run(folder := find_run("flows", run_id))
     if not record.state.is_complete and record.state is not State.REJECTED:
         record = _carry_out(
             _own_plan(folder, trust=trust), pace, if_unsure="again" if yes else "skip" if skip else None
@@ -126,7 +124,7 @@ def resume(run_id: str | None, pace: Pace, output_format: str, *, yes: bool, ski
 @_pace_options
 def approve(run_id: str, steps: Sequence[str], comment: str, pace: Pace, output_format: str, **given: bool) -> None:
     """Approve the step that waits, and go on. Where several wait, name them."""
-    record = read_run(folder := _folder(run_id))
+    record = read_run(folder := find_run("flows", run_id))
     waiting = [each for each in record.steps if each.kind == "approve" and each.state is State.WAITING]
     if not waiting or record.state is State.REJECTED:
         raise SkillyardError(f"no step of run `{record.id}` waits for approval; its state is {record.state}")
@@ -140,7 +138,7 @@ def approve(run_id: str, steps: Sequence[str], comment: str, pace: Pace, output_
 @format_option("json")
 def list_runs(output_format: str) -> None:
     """List the runs that were begun in this folder."""
-    runs, folders = [], run_folders(Path.cwd())
+    runs, folders = [], run_folders("flows")
     for folder in folders:
         try:
             runs.append(read_run(folder))
@@ -158,7 +156,7 @@ def list_runs(output_format: str) -> None:
 @format_option("json")
 def show(run_id: str | None, steps: Sequence[str], output_format: str) -> None:
     """Show each step's exact prompt and reply, and its tokens and time."""
-    record = read_run(_folder(run_id))
+    record = read_run(find_run("flows", run_id))
     chosen = _named(record.steps, steps, "step")
     if output_format == "json":
         click.echo(report.render_json(msgspec.structs.replace(record, steps=tuple(chosen))))
@@ -172,32 +170,23 @@ def schema() -> None:
     click.echo(json_schema(), nl=False)
 
 
-def _folder(run_id: str | None) -> Path:
-    known = run_folders(Path.cwd())
-    if not (matching := [each for each in known if run_id in (None, each.name)]):
-        latest = ", ".join(each.name for each in known[-5:]) or "none"
-        raise SkillyardError(f"there is no such run in {RECORDS.as_posix()}; the latest are: {latest}")
-    return matching[-1]
-
-
 def _own_plan(folder: Path, *, trust: bool) -> Plan:
     plan = read_plan(folder)
-    if plan.folder.resolve() != folder.resolve():
-        raise SkillyardError(f"this run was begun in {plan.folder}, and can go on only there")
-    if not (trust or seal(folder).exists()):
-        shown = display_path(folder / "plan.json")
-        raise SkillyardError(
-            f"you did not begin this run here, and it may run anything; read {shown}, then pass --trust"
-        )
+    require_own(folder, plan.folder, trust=trust)
     require_trust(plan, trust=trust or None)
     return plan
 
 
 def _named(steps: Sequence[StepRecord], names: Sequence[str], noun: str) -> list[StepRecord]:
     """All of them, if there are no names."""
-    if unknown := {*names} - {name for each in steps for name in (each.id, each.key)}:
+    wanted = {*map(_composed, names)}
+    if unknown := wanted - {_composed(name) for each in steps for name in (each.id, each.key)}:
         raise SkillyardError(f"there is no {noun} `{min(unknown)}`; there are: {_keys(steps)}")
-    return [each for each in steps if not names or each.id in names or each.key in names]
+    return [each for each in steps if not names or wanted & {_composed(each.id), _composed(each.key)}]
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _keys(steps: Sequence[StepRecord]) -> str:
@@ -214,10 +203,7 @@ def _carry_out(
 ) -> RunRecord:
     """Only the run itself can tell that a step is unsure, since a worker may have finished it meanwhile."""
     while True:
-        advancing = Execution(plan, pace, os.environ, _watch, say).advance(decisions)
-        if not asyncio.run(Console(streams=False).interruptibly(advancing)):
-            say(f"Interrupted. Nothing is lost: skillyard flow resume {plan.id}")
-            sys.exit(130)
+        unless_interrupted(plan.folder, Execution(plan, pace, os.environ, _watch, say).advance(decisions))
         record = read_run(plan.folder)
         unsure = [each for each in record.steps if each.state is State.UNSURE and each.kind in ("run", "agent")]
         if record.state is not State.UNSURE:
@@ -254,11 +240,11 @@ def _finish(record: RunRecord, output_format: str) -> NoReturn:
         click.echo(printable(text) if sys.stdout.isatty() else text, nl=not text.endswith("\n"), color=True)
     for line in (*report.obstacles(record), report.summary(record)):
         say(line)
-    resuming = f"skillyard flow resume {record.id}"
+    resume = resuming(RECORDS / record.id)
     if record.state is State.WAITING:
         say(f"To go on: skillyard flow approve {record.id}")
     elif record.state is State.UNSURE:
-        say(f"To run that again: {resuming} --yes\nTo count it as done: {resuming} --skip")
+        say(f"To run that again: {resume} --yes\nTo count it as done: {resume} --skip")
     elif not record.state.is_complete and record.state is not State.REJECTED:
-        say(f"For the details: skillyard flow show {record.id}\nTo try again from there: {resuming}")
+        say(f"For the details: skillyard flow show {record.id}\nTo try again from there: {resume}")
     sys.exit(_STATUS.get(record.state, 2))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import shutil
 import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -19,11 +18,12 @@ from skillyard.agents.pool import AgentPool, is_client
 from skillyard.cli.console import is_attended, say
 from skillyard.cli.evaluating import Terms
 from skillyard.cli.installing import current_user
-from skillyard.cli.running import default_model, new_record, put_seal, trust_store
+from skillyard.cli.records import begin_run, new_run
+from skillyard.cli.running import default_model, trust_store
 from skillyard.evals.plans import Conditions
 from skillyard.evals.subject import Arena, find_arena, staged
 from skillyard.flows.inputs import bind_inputs
-from skillyard.flows.plan import Kit, Plan, write_plan
+from skillyard.flows.plan import Kit, Plan
 from skillyard.install.scope import was_installed
 from skillyard.load.disk import Disk, normalized
 from skillyard.load.flow.file import read_flow
@@ -126,27 +126,13 @@ def store_plan(plan: Plan, run_id: str | None, *, trust: bool | None, needs_agen
     for name, arena in arenas.items():
         users = [plan.agent_of(role) for role in _roles(plan.flow) if role.skill == name]
         distrusted[name] = Terms(Conditions(), trust).settled([arena], users).distrusted
-    fresh = new_record("flows")
-    plan = replace(plan, id=run_id or fresh.name)
-    try:
-        plan.folder.mkdir()
-    except FileExistsError:
-        raise SkillyardError(
-            f"there is a run `{plan.id}` already; use `flow resume {plan.id}`, or another --id"
-        ) from None
-    except OSError as error:
-        raise SkillyardError(f"cannot make {display_path(plan.folder)}: {error.strerror}") from None
-    try:
-        has_client = any(map(is_client, plan.agents.values()))
+    has_client = any(map(is_client, plan.agents.values()))
+    with new_run("flows", run_id) as folder:
         kits = {
-            name: _kit(arena, plan.folder / "skills" / str(number), distrusted[name], unlocked=has_client)
+            name: _kit(arena, folder / "skills" / str(number), distrusted[name], unlocked=has_client)
             for number, (name, arena) in enumerate(arenas.items())
         }
-        write_plan(plan := replace(plan, kits=kits))
-    except BaseException:
-        shutil.rmtree(plan.folder, ignore_errors=True)
-        raise
-    put_seal(plan.folder)
+        begin_run(folder, plan := replace(plan, id=folder.name, kits=kits))
     return plan
 
 

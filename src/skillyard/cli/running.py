@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import secrets
 import shutil
@@ -66,19 +65,6 @@ def sandbox_options(command: Command) -> Command:
 
 def trust_store() -> TrustStore:
     return TrustStore(user_data_path("skillyard", appauthor=False) / "trust")
-
-
-def seal(folder: Path) -> Path:
-    """Marks the plan in `.skillyard/KIND/ID` as the person's own. It holds grants, and a clone could bring it along."""
-    return trust_store().folder / folder.parent.name / hashlib.sha256((folder / "plan.json").read_bytes()).hexdigest()
-
-
-def put_seal(folder: Path) -> None:
-    try:
-        seal(folder).parent.mkdir(parents=True, exist_ok=True)
-        seal(folder).touch()
-    except OSError as error:
-        say(f"note: resuming will need --trust, since {error.filename} cannot be written")
 
 
 def settle_trust(library: Library, *, trust: bool | None, grants_matter: bool = False) -> list[Origin]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
 import sys
@@ -16,6 +15,7 @@ from skillyard import api
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.cli.console import Console, say
 from skillyard.cli.options import format_option, terminal_columns
+from skillyard.cli.records import begin_run, find_run, new_run, require_own, seal, unless_interrupted
 from skillyard.cli.running import (
     GIVEN,
     POSITIVE,
@@ -24,14 +24,11 @@ from skillyard.cli.running import (
     agent_options,
     allow_option,
     database_option,
-    new_record,
     or_default,
-    put_seal,
     sandbox_options,
-    seal,
 )
 from skillyard.cli.team_host import TerminalHost, read_answers
-from skillyard.evals.plans import store, stored
+from skillyard.jobs.stored import store, stored
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
 from skillyard.model.paths import display_path
@@ -43,7 +40,7 @@ from skillyard.teams.checks import faults, read_checked
 from skillyard.teams.coordinator import conduct
 from skillyard.teams.existing import find_recruits
 from skillyard.teams.export import export_plugin
-from skillyard.teams.plans import MOST_ROUNDS, VERSION, Choices, Plan, TeamResult
+from skillyard.teams.plans import MOST_ROUNDS, SCHEMA, VERSION, Choices, Plan, TeamResult
 from skillyard.teams.roster import GRANTABLE, Roster, read_roster, write_roster
 
 _run_id = click.argument("run_id", metavar="[ID]", required=False)
@@ -104,24 +101,22 @@ def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: Sandbo
         if not is_client(agent) and any(rule.startswith("Bash") for rule in allow):
             find_sandbox(sandbox, os.environ)
     recruits = () if fixed else find_recruits(Path.cwd(), given["join"], say)
-    plan = Plan(
-        version=VERSION,
-        folder=new_record("teams"),
-        project=Path.cwd(),
-        goal=goal,
-        agent=agent,
-        is_fixed=bool(fixed),
-        allow=allow,
-        sandbox=sandbox,
-        **{name: given[name] for name in ("max_tokens", "max_rounds", "max_wakes", "timeout")},
-    )
-    plan.folder.mkdir()
-    if fixed:
-        write_roster(fixed, plan.roster_file)
-    store(plan.choices_file, Choices(version=VERSION, recruits=recruits, answers=answers))
-    store(plan.folder / "plan.json", plan)  # last, since it is what makes the folder a run
-    put_seal(plan.folder)
-    say(f"Team run {plan.folder.name}. If it stops early: {plan.resume_command}")
+    with new_run("teams") as folder:
+        plan = Plan(
+            version=VERSION,
+            folder=folder,
+            project=Path.cwd(),
+            goal=goal,
+            agent=agent,
+            is_fixed=bool(fixed),
+            allow=allow,
+            sandbox=sandbox,
+            **{name: given[name] for name in ("max_tokens", "max_rounds", "max_wakes", "timeout")},
+        )
+        if fixed:
+            write_roster(fixed, plan.roster_file)
+        store(plan.choices_file, Choices(version=VERSION, recruits=recruits, answers=answers))
+        begin_run(folder, plan)
     _carry_out(plan, [], given)
 
 
@@ -149,17 +144,11 @@ def _grants(texts: Sequence[str]) -> tuple[str, ...]:
 @click.option("--trust", is_flag=True, help="Go on with a run that was begun by someone else, or elsewhere.")
 def resume(run_id: str | None, *, trust: bool, **given: Any) -> None:
     """Go on with a run, by default the latest. No finished work is repeated, and a finished run is shown again."""
-    folder = _find_run(run_id)
+    folder = find_run("teams", run_id)
     if (folder / "result.json").exists():
-        _finish(stored(folder / "result.json", TeamResult, "schema"), given["output_format"])
-    plan = stored(folder / "plan.json", Plan)
-    if plan.folder.resolve() != folder.resolve():
-        raise SkillyardError(f"this run was begun in {plan.project}, and can go on only there")
-    if not (trust or seal(folder).exists()):
-        raise SkillyardError(
-            "you did not begin this run here, and it may grant anything; "
-            f"read plan.json and choices.json in {display_path(folder)}, then pass --trust"
-        )
+        _finish(stored(folder / "result.json", TeamResult, schema=SCHEMA), given["output_format"])
+    plan = stored(folder / "plan.json", Plan, version=VERSION)
+    require_own(folder, plan.folder, trust=trust)
     _carry_out(plan, read_answers(given["answers"]), given)
 
 
@@ -169,7 +158,7 @@ def resume(run_id: str | None, *, trust: bool, **given: Any) -> None:
 @click.option("--force", is_flag=True, help="Write over FILE.")
 def save(file: Path, run_id: str | None, *, force: bool) -> None:
     """Keep the team of a run, by default the latest, as a roster in FILE."""
-    folder = _find_run(run_id)
+    folder = find_run("teams", run_id)
     if not (source := folder / "roster.toml").exists():
         raise SkillyardError(f"run {folder.name} has no team yet")
     if os.path.lexists(file) and not force:
@@ -185,7 +174,7 @@ def check(roster: Path, output_format: str) -> None:
     """Check the cards of a saved ROSTER. No model is asked."""
     found = faults(team := read_roster(roster))
     if output_format == "json":
-        click.echo(report.render_json({"schema": VERSION, "team": team.name, "members": team.names, "faults": found}))
+        click.echo(report.render_json({"schema": SCHEMA, "team": team.name, "members": team.names, "faults": found}))
     else:
         verdict = counted(len(found), "problem") if found else "no problems"
         lines = [f"{display_path(roster)}: {each}" for each in found]
@@ -208,14 +197,6 @@ def export(roster: Path, folder: Path) -> None:
         sys.exit(1)
 
 
-def _find_run(run_id: str | None) -> Path:
-    known = sorted(Path(".skillyard/teams").glob("*/plan.json"), key=lambda path: path.stat().st_mtime)
-    if not (matching := [path.parent.absolute() for path in known if run_id in (None, path.parent.name)]):
-        latest = ", ".join(path.parent.name for path in known[-5:]) or "none"
-        raise SkillyardError(f"there is no such run in .skillyard/teams; the latest are: {latest}")
-    return matching[-1]
-
-
 def _carry_out(plan: Plan, answers: Sequence[str], given: dict[str, Any]) -> NoReturn:
     with agent_extra():
         from skillyard.jobs.runner import JobOptions  # DBOS takes half a second to import
@@ -223,10 +204,7 @@ def _carry_out(plan: Plan, answers: Sequence[str], given: dict[str, Any]) -> NoR
     console = Console(streams=False)
     host = TerminalHost(plan=plan, console=console, answers=answers, yes=given["yes"])
     options = JobOptions(database=given["database"], concurrency=given["jobs"])
-    result = asyncio.run(console.interruptibly(conduct(plan, options, os.environ, host)))
-    if result is None:
-        say(f"Interrupted. No finished work is lost: {plan.resume_command}")
-        sys.exit(130)
+    result = unless_interrupted(plan.folder, conduct(plan, options, os.environ, host), console)
     if isinstance(result, Roster):
         say(f"Not started. To think again: {plan.resume_command}")
         sys.exit(1)

@@ -13,8 +13,9 @@ import click
 from skillyard.agents.imported import read_any_transcript
 from skillyard.agents.pool import is_client
 from skillyard.cli.console import say
-from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
+from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
 from skillyard.cli.options import client_model_option, format_option, targets_option
+from skillyard.cli.records import new_run
 from skillyard.cli.running import FOLDER, GIVEN, agent_options, default_model, or_default
 from skillyard.clients.preview import Preview, PreviewOptions
 from skillyard.evals.diagnosis import Diagnosis, Verdict, diagnose
@@ -99,7 +100,7 @@ def _try(
 ) -> EvalResult:
     source, pace = with_rivals(find_arena(folder, alone=True), rivals), Pace()
     require_agents(agents, pace)
-    with new_eval() as record:
+    with new_run("evals") as record:
         plan = TriggerPlan(
             version=VERSION,
             folder=record,

@@ -10,9 +10,10 @@ import msgspec
 
 from skillyard.dossier.history import Comparison, Eval, Output
 from skillyard.dossier.state import State
-from skillyard.evals.plans import OutputPlan, Plan, stored
-from skillyard.evals.results import EvalResult, OutputResult
+from skillyard.evals.plans import VERSION, OutputPlan, Plan
+from skillyard.evals.results import SCHEMA, EvalResult, OutputResult
 from skillyard.evals.viewer import ANSWER_FILE, run_folder
+from skillyard.jobs.stored import stored
 from skillyard.model.errors import SkillyardError
 
 _MOST_RUNS, _MOST_FILES = 5, 20
@@ -28,12 +29,12 @@ class _Grading(msgspec.Struct):
 
 
 def read_eval(state: State, folder: Path) -> Eval | None:
-    plan: Plan = stored(state.vetted(folder / "plan.json"), Plan)
+    plan: Plan = stored(state.vetted(folder / "plan.json"), Plan, version=VERSION)
     if not state.concerns(plan.source.folder):
         return None
     if "result.json" not in state.disk.entries(folder):
         raise SkillyardError(f"it has no result yet; `skillyard eval resume {folder.name}` goes on with it")
-    result: EvalResult = stored(state.vetted(folder / "result.json"), EvalResult, "schema")
+    result: EvalResult = stored(state.vetted(folder / "result.json"), EvalResult, schema=SCHEMA)
     comparisons = [
         each
         for found in result.outputs

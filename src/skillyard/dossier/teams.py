@@ -7,9 +7,9 @@ from pathlib import Path
 
 from skillyard.dossier.history import Round, TeamRun, Turn
 from skillyard.dossier.state import State
-from skillyard.evals.plans import stored
+from skillyard.jobs.stored import stored
 from skillyard.model.errors import SkillyardError
-from skillyard.teams.plans import TeamResult
+from skillyard.teams.plans import SCHEMA, TeamResult
 
 
 def read_team_run(state: State, folder: Path) -> TeamRun | None:
@@ -17,7 +17,7 @@ def read_team_run(state: State, folder: Path) -> TeamRun | None:
         return None
     if "result.json" not in state.disk.entries(folder):
         raise SkillyardError(f"it has no result yet; `skillyard team resume {folder.name}` goes on with it")
-    result: TeamResult = stored(state.vetted(folder / "result.json"), TeamResult, "schema")
+    result: TeamResult = stored(state.vetted(folder / "result.json"), TeamResult, schema=SCHEMA)
     rounds = [
         Round(
             number=each.number,

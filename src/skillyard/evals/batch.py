@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from skillyard.agents.pool import Answer
-from skillyard.evals.plans import from_json, to_json
 from skillyard.evals.trials import Observation, Question, Trial
+from skillyard.jobs.stored import from_json, to_json
 from skillyard.runtime.messages import Json
 
 if TYPE_CHECKING:

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from skillyard.agents.pool import AgentPool
 from skillyard.evals.batch import Batch, Progress
 from skillyard.evals.outputs import evaluate_outputs
-from skillyard.evals.plans import VERSION, OutputPlan, Plan, TriggerPlan, store
-from skillyard.evals.results import EvalResult
+from skillyard.evals.plans import OutputPlan, Plan, TriggerPlan
+from skillyard.evals.results import SCHEMA, EvalResult
 from skillyard.evals.trials import Lab
 from skillyard.evals.triggers import evaluate_triggers
 from skillyard.evals.tune import tune
+from skillyard.jobs.stored import store
 from skillyard.model.diagnostic import Change
 from skillyard.model.extras import agent_extra
 
@@ -36,7 +37,7 @@ async def execute(
         from skillyard.jobs.runner import JobOptions, open_jobs  # DBOS takes half a second to import
 
     kind = str(plan.__struct_config__.tag)
-    result = EvalResult(schema=VERSION, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
+    result = EvalResult(schema=SCHEMA, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
     options = JobOptions(database=pace.database, concurrency=pace.jobs, per_minute=pace.per_minute)
     agents, change = AgentPool(env), None
     try:

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
-from typing import Any, TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from skillyard.evals.cases import Case
 from skillyard.evals.queries import Query
 from skillyard.evals.subject import Arena
-from skillyard.model.errors import SkillyardError
-from skillyard.model.paths import display_path
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.sandbox import SandboxOptions
 
 VERSION = 1
 CONTROL_TRIES = 3
-T = TypeVar("T")
 
 
 class Conditions(Struct, frozen=True, kw_only=True):
@@ -75,32 +69,3 @@ class OutputPlan(_Plan, frozen=True, kw_only=True, tag="outputs"):
 
 
 Plan = TriggerPlan | TunePlan | OutputPlan
-
-
-def to_json(value: object) -> Any:
-    return msgspec.to_builtins(value, enc_hook=os.fspath)
-
-
-def from_json(value: object, kind: type[T]) -> T:
-    return msgspec.convert(value, kind, dec_hook=lambda _, text: Path(text))
-
-
-def store(path: Path, value: object) -> None:
-    """Whole or not at all."""
-    try:
-        draft = path.with_suffix(".tmp")
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(to_json(value))) + b"\n")
-        draft.replace(path)
-    except (OSError, UnicodeError) as error:
-        raise SkillyardError(f"cannot write {display_path(path)}: {error}") from None
-
-
-def stored(path: Path, kind: Any, version_key: str = "version") -> Any:
-    shown = display_path(path)
-    try:
-        fields = msgspec.json.decode(path.read_bytes(), type=dict)
-        if fields.get(version_key) != VERSION:
-            raise SkillyardError(f"{shown} has format version {fields.get(version_key)}; this release reads {VERSION}")
-        return from_json(fields, kind)
-    except (OSError, msgspec.DecodeError) as error:
-        raise SkillyardError(f"cannot read {shown}: {error}") from None

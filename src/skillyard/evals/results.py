@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from skillyard.evals.stats import Estimate
 
+SCHEMA = 1
+
 
 class QueryResult(Struct, frozen=True, kw_only=True):
     query: str

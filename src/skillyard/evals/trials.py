@@ -16,9 +16,10 @@ from skillyard.agents.protocol import Task
 from skillyard.evals.assertions import Script, UngradableError
 from skillyard.evals.cases import Case
 from skillyard.evals.graders import Grade, grade
-from skillyard.evals.plans import Conditions, from_json, to_json
+from skillyard.evals.plans import Conditions
 from skillyard.evals.produced import Produced
 from skillyard.evals.subject import Arena
+from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Json, Reply
 from skillyard.runtime.sandbox import Sandbox, find_sandbox

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from skillyard.load.disk import Disk
+from skillyard.jobs.stored import stored
 from skillyard.load.flow.types import Flow, Role
-from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.runtime.sandbox import SandboxOptions
 
 VERSION = 1
 """Of the plan, and of the journal beside it."""
 RECORDS = Path(".skillyard/flows")
-_LARGEST = 64 * 2**20
 
 
 class Kit(Struct, frozen=True, kw_only=True):
@@ -57,25 +54,6 @@ class Plan(Struct, frozen=True, kw_only=True):
         return self.agents[role.choice]
 
 
-def write_plan(plan: Plan) -> None:
-    """Whole or not at all."""
-    draft = plan.folder / "plan.tmp"
-    try:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(plan)) + b"\n")
-        draft.replace(plan.folder / "plan.json")
-    except (OSError, UnicodeError) as error:
-        raise SkillyardError(f"cannot write to {display_path(plan.folder)}: {error}") from None
-
-
 def read_plan(folder: Path) -> Plan:
-    document = Disk([folder], max_bytes=_LARGEST).read(folder / "plan.json")
-    shown = display_path(document.path)
-    if document.unread:
-        raise SkillyardError(f"{shown} {document.unread.reason}")
-    try:
-        fields = msgspec.json.decode(document.data, type=dict)
-        if fields.get("version") != VERSION:
-            raise SkillyardError(f"{shown} has format version {fields.get('version')}; this release reads {VERSION}")
-        return msgspec.convert(fields, Plan)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise SkillyardError(f"{shown} is damaged: {error}") from None
+    plan: Plan = stored(folder / "plan.json", Plan, version=VERSION)
+    return plan

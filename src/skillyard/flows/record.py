@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillyard.flows.journal import Began, Call, Closed, Decision, Ended, Opened, State, read_events
-from skillyard.flows.plan import RECORDS, read_plan
+from skillyard.flows.plan import read_plan
 from skillyard.load.flow.types import Step
 
-__all__ = ["Call", "RunRecord", "State", "StepRecord", "read_run", "run_folders"]
+__all__ = ["Call", "RunRecord", "State", "StepRecord", "read_run"]
 
 
 class StepRecord(Struct, frozen=True, kw_only=True):
@@ -45,12 +45,6 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     tokens: int
     steps: tuple[StepRecord, ...]
     """In the order of the file, each before those inside it."""
-
-
-def run_folders(work: Path) -> list[Path]:
-    """Of the runs that were begun in `work`, the latest last."""
-    plans = [path for path in (work / RECORDS).glob("*/plan.json") if path.is_file()]
-    return [path.parent for path in sorted(plans, key=lambda path: (path.stat().st_mtime_ns, path))]
 
 
 def read_run(folder: Path) -> RunRecord:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Sequence
 
-from skillyard.evals.plans import to_json
 from skillyard.evals.results import (
     ArmResult,
     AssertionResult,
@@ -16,6 +15,7 @@ from skillyard.evals.results import (
     TuneResult,
 )
 from skillyard.evals.stats import Estimate
+from skillyard.jobs.stored import to_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 

@@ -9,8 +9,8 @@ from dataclasses import asdict
 from skillyard.clients import TARGETS
 from skillyard.evals.diagnosis import Diagnosis
 from skillyard.evals.file_use import FileUse
-from skillyard.evals.plans import to_json
 from skillyard.evals.results import EvalResult, TriggerResult
+from skillyard.jobs.stored import to_json
 from skillyard.model.paths import display_path
 from skillyard.report.evals import otherwise
 from skillyard.report.terminal import one_line

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec.structs import replace
 
 from skillyard.agents.pool import AgentPool
-from skillyard.evals.plans import store, stored
+from skillyard.jobs.stored import store, stored
 from skillyard.teams.checks import COORDINATOR, read_checked
 from skillyard.teams.composing import Composer, Query, request_of
 from skillyard.teams.delivery import deliver
 from skillyard.teams.ledger import Ledger, UnusableError
 from skillyard.teams.memory import Memory
-from skillyard.teams.plans import MOST_ROUNDS, VERSION, Choices, Plan, RoundReport, TeamResult
+from skillyard.teams.plans import MOST_ROUNDS, SCHEMA, VERSION, Choices, Plan, RoundReport, TeamResult
 from skillyard.teams.roster import Roster, read_roster, write_roster
 from skillyard.teams.rounds import Round, Setting
 from skillyard.teams.validation import CRITERIA, Verdict, validate
@@ -65,7 +65,7 @@ async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host:
 class _Coordinator:
     def __init__(self, plan: Plan, ledger: Ledger, host: Host) -> None:
         self._plan, self._ledger, self._host = plan, ledger, host
-        self._choices: Choices = stored(plan.choices_file, Choices)
+        self._choices: Choices = stored(plan.choices_file, Choices, version=VERSION)
         self._composer = Composer(plan, self._choices, ledger)
 
     async def run(self) -> TeamResult | Roster:
@@ -162,12 +162,11 @@ class _Coordinator:
         gaps = [*verdict.gaps, *(f"not delivered: {conflict}" for conflict in applied.conflicts)]
         if verdict.gaps:
             gaps += [_ENDINGS[best.ended]] if best.ended in _ENDINGS else []
-            if (len(history) < plan.max_rounds and not history[-1][1].obstacle) or history[-1][
-                0
-            ].ended == "token-limit":
+            last, last_verdict = history[-1]
+            if (len(history) < plan.max_rounds and not last_verdict.obstacle) or last.ended == "token-limit":
                 gaps.append(_ENDINGS["token-limit"])
         return TeamResult(
-            schema=VERSION,
+            schema=SCHEMA,
             id=plan.folder.name,
             team=best.roster.name,
             goal=plan.goal,

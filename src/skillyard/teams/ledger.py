@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from skillyard.agents.copies import Changes
-from skillyard.evals.plans import from_json, to_json
+from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Json
 from skillyard.teams.plans import Plan

@@ -11,6 +11,9 @@ from skillyard.teams.existing import Recruit
 from skillyard.teams.roster import Roster
 
 VERSION = 1
+"""Of the plan and the choices."""
+SCHEMA = 1
+"""Of the result."""
 MOST_ROUNDS = 3
 
 

@@ -16,7 +16,7 @@ from skillyard.agents.changes import Change
 from skillyard.agents.copies import Changes, Copies, Scope
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.protocol import Task, Toolkit
-from skillyard.evals.plans import from_json, to_json
+from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.messages import Json

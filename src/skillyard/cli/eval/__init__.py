@@ -14,13 +14,15 @@ from skillyard.cli.eval import outputs, triggers
 from skillyard.cli.eval.common import finish
 from skillyard.cli.evaluating import carry_out, pace_options
 from skillyard.cli.options import format_option
-from skillyard.cli.running import GIVEN, agent_options, or_default, seal
+from skillyard.cli.records import find_run, require_own
+from skillyard.cli.running import GIVEN, agent_options, or_default
 from skillyard.evals.drafting import draft_queries
 from skillyard.evals.execution import Pace
-from skillyard.evals.plans import Plan, stored
+from skillyard.evals.plans import VERSION, Plan
 from skillyard.evals.queries import Query, advice, find_queries, write_queries
-from skillyard.evals.results import EvalResult
+from skillyard.evals.results import SCHEMA, EvalResult
 from skillyard.evals.subject import find_arena
+from skillyard.jobs.stored import stored
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -60,19 +62,9 @@ def init(skill: Path, agents: tuple[str, ...]) -> None:
 @format_option("json")
 def resume(eval_id: str | None, pace: Pace, output_format: str, *, trust: bool) -> None:
     """Go on with an eval, by default the latest. No finished run is repeated, and a finished eval is shown again."""
-    known = sorted(Path(".skillyard/evals").glob("*/plan.json"), key=lambda path: path.stat().st_mtime)
-    if not (matching := [path.parent.absolute() for path in known if eval_id in (None, path.parent.name)]):
-        latest = ", ".join(path.parent.name for path in known[-5:]) or "none"
-        raise SkillyardError(f"there is no such eval in .skillyard/evals; the latest are: {latest}")
-    folder = matching[-1]
-    if (folder / "result.json").exists() and (result := stored(folder / "result.json", EvalResult, "schema")).complete:
+    folder = find_run("evals", eval_id)
+    if (file := folder / "result.json").exists() and (result := stored(file, EvalResult, schema=SCHEMA)).complete:
         finish(result, output_format)
-    plan = stored(folder / "plan.json", Plan)
-    if plan.folder.resolve() != folder.resolve():
-        raise SkillyardError(f"this eval was begun in {plan.folder}, and can go on only there")
-    if not (trust or seal(folder).exists()):
-        shown = display_path(folder / "plan.json")
-        raise SkillyardError(
-            f"you did not begin this eval here, and it may grant anything; read {shown}, then pass --trust"
-        )
+    plan = stored(folder / "plan.json", Plan, version=VERSION)
+    require_own(folder, plan.folder, trust=trust)
     finish(carry_out(plan, pace), output_format)

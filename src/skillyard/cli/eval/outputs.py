@@ -11,7 +11,8 @@ import click
 from skillyard.agents.pool import is_client
 from skillyard.agents.staging import check_names
 from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
-from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
+from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
+from skillyard.cli.records import new_run
 from skillyard.cli.running import GIVEN, or_default
 from skillyard.evals import viewer
 from skillyard.evals.assertions import Judged
@@ -62,7 +63,7 @@ def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs
     count = sum(runs_of(case, runs or 0) for case in cases) * len(agents) * (2 - one_arm)
     announce(counted(count, "run") + f", each judged by {judge}" * bool(judge), notes, given)
     require_agents([*agents, *filter(None, [judge])], pace)
-    with new_eval() as folder:
+    with new_run("evals") as folder:
         versions = {viewer.WITH_SKILL: source} if not one_arm else {}
         if given["against"]:
             versions[viewer.OLD_SKILL] = old = at_revision(source, given["against"], folder / "stage/checkout")

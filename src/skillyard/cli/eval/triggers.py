@@ -11,7 +11,8 @@ import click
 from msgspec.structs import replace
 
 from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
-from skillyard.cli.evaluating import Terms, begin, new_eval, require_agents, terms_options
+from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
+from skillyard.cli.records import new_run
 from skillyard.cli.running import GIVEN, Command, or_default
 from skillyard.evals.diagnosis import NAMES_ONLY
 from skillyard.evals.execution import Pace
@@ -55,7 +56,7 @@ def triggers(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, run
     count = len(queries) * runs * len(agents)
     announce(f"{counted(count, 'run')}, and up to {CONTROL_TRIES * len(agents)} for the control", notes, given)
     require_agents(agents, pace)
-    with new_eval() as folder:
+    with new_run("evals") as folder:
         plan = TriggerPlan(
             **common(folder, source, agents, runs, notes),
             conditions=terms.settled([source], agents),
@@ -89,7 +90,7 @@ def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: i
     most = len(queries) * runs * (given["rounds"] + 1) + CONTROL_TRIES
     announce(f"Up to {counted(most, 'run')} and {counted(given['rounds'], 'proposal')}", notes, given)
     require_agents([agent, proposer := given["proposer"] or agent], pace)
-    with new_eval() as folder:
+    with new_run("evals") as folder:
         plan = TunePlan(
             **common(folder, source, (agent,), runs, notes),
             conditions=terms.settled([source], [agent]),

@@ -1,0 +1,102 @@
+"""The runs of `eval`, `flow` and `team` in `.skillyard/KIND/ID`: how one begins, is found again, and is carried on."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import shutil
+import sys
+import unicodedata
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from skillyard.cli.console import Console, say
+from skillyard.cli.running import new_record, trust_store
+from skillyard.jobs.stored import store
+from skillyard.model.errors import SkillyardError
+from skillyard.model.extras import agent_extra
+from skillyard.model.paths import display_path
+
+Kind = Literal["evals", "flows", "teams"]
+T = TypeVar("T")
+
+
+@contextmanager
+def new_run(kind: Kind, run_id: str | None = None) -> Iterator[Path]:
+    """Its folder, which goes again if the block fails."""
+    with agent_extra():
+        import skillyard.jobs.runner  # noqa: F401 (or else the run would be stored, and could not begin)
+
+    folder = new_record(kind)
+    folder = folder.with_name(unicodedata.normalize("NFC", run_id)) if run_id else folder
+    try:
+        folder.mkdir()
+    except FileExistsError:
+        raise SkillyardError(f"there is a run `{run_id}` already; use `{resuming(folder)}`, or another --id") from None
+    except OSError as error:
+        raise SkillyardError(f"cannot make {display_path(folder)}: {error.strerror}") from None
+    try:
+        yield folder
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def begin_run(folder: Path, plan: object) -> None:
+    """The plan is what makes the folder a run."""
+    store(folder / "plan.json", plan)
+    try:
+        seal(folder).parent.mkdir(parents=True, exist_ok=True)
+        seal(folder).touch()
+    except OSError as error:
+        say(f"note: resuming will need --trust, since {error.filename} cannot be written")
+    say(f"{_command(folder).capitalize()} {folder.name}. If it stops early: {resuming(folder)}")
+
+
+def seal(folder: Path) -> Path:
+    """Marks the plan as the person's own. It holds grants, and a clone could bring it along."""
+    return trust_store().folder / folder.parent.name / hashlib.sha256((folder / "plan.json").read_bytes()).hexdigest()
+
+
+def run_folders(kind: Kind) -> list[Path]:
+    """The latest last."""
+    plans = [path for path in Path(".skillyard", kind).absolute().glob("*/plan.json") if path.is_file()]
+    return [path.parent for path in sorted(plans, key=lambda path: (path.stat().st_mtime_ns, path))]
+
+
+def find_run(kind: Kind, run_id: str | None) -> Path:
+    """By default the latest."""
+    known, wanted = run_folders(kind), run_id and unicodedata.normalize("NFC", run_id)
+    if not (matching := [each for each in known if wanted in (None, each.name)]):
+        lack = "no such run" if known else "no run"
+        latest = f"; the latest are: {', '.join(each.name for each in known[-5:])}" * bool(known)
+        raise SkillyardError(f"there is {lack} in .skillyard/{kind}{latest}")
+    return matching[-1]
+
+
+def require_own(folder: Path, begun_in: Path, *, trust: bool) -> None:
+    if begun_in.resolve() != folder.resolve():
+        raise SkillyardError(f"this run was begun in {begun_in}, and can go on only there")
+    if not (trust or seal(folder).exists()):
+        raise SkillyardError(
+            "you did not begin this run here, and it may grant or run anything; "
+            f"read the JSON files in {display_path(folder)}, then pass --trust"
+        )
+
+
+def unless_interrupted(folder: Path, work: Coroutine[Any, Any, T], console: Console | None = None) -> T:
+    """After Ctrl-C, it ends the command."""
+    if (result := asyncio.run((console or Console(streams=False)).interruptibly(work))) is None:
+        say(f"Interrupted. No finished work is lost: {resuming(folder)}")
+        sys.exit(130)
+    return result
+
+
+def resuming(folder: Path) -> str:
+    return f"skillyard {_command(folder)} resume {folder.name}"
+
+
+def _command(folder: Path) -> str:
+    return folder.parent.name.removesuffix("s")

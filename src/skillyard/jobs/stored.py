@@ -1,0 +1,49 @@
+"""Plans and results as JSON, in a run's folder or in a job's payload. This needs nothing of the extra `agent`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from skillyard.load.disk import Disk
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+
+_LARGEST = 256 * 2**20
+T = TypeVar("T")
+
+
+def to_json(value: object) -> Any:
+    return msgspec.to_builtins(value, enc_hook=os.fspath)
+
+
+def from_json(value: object, kind: type[T]) -> T:
+    return msgspec.convert(value, kind, dec_hook=lambda _, text: Path(text))
+
+
+def store(path: Path, value: object) -> None:
+    """Whole or not at all."""
+    try:
+        draft = path.with_suffix(".tmp")
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(to_json(value))) + b"\n")
+        draft.replace(path)
+    except (OSError, UnicodeError) as error:
+        raise SkillyardError(f"cannot write {display_path(path)}: {error}") from None
+
+
+def stored(path: Path, kind: Any, **version: int) -> Any:
+    """The keyword is the field that holds the format's version, as in `schema=1`."""
+    document, shown = Disk([path.parent], max_bytes=_LARGEST).read(path), display_path(path)
+    if document.unread:
+        raise SkillyardError(f"{shown} {document.unread.reason}")
+    ((key, wanted),) = version.items()
+    try:
+        fields = msgspec.json.decode(document.data, type=dict)
+        if fields.get(key) != wanted:
+            raise SkillyardError(f"{shown} has format version {fields.get(key)}; this release reads {wanted}")
+        return from_json(fields, kind)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise SkillyardError(f"{shown} is damaged: {error}") from None
