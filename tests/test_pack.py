@@ -231,6 +231,13 @@ def test_an_upload_has_only_the_specifications_keys(pack, write):
     assert ("my-skill/in/INSTRUCTIONS.md" in files, "SKILL.md" in body) == (True, False)
 
 
+def test_a_siblings_link_follows_an_inner_skill_that_is_renamed(pack, write):
+    write({"s/a/SKILL.md": skill("a", body="See [x](../b/in/SKILL.md).\n"), "s/b/SKILL.md": skill("b")})
+    write({"s/b/in/SKILL.md": skill("Inner Part", extra="triggers: x\n")})
+    pack("s", "spec")
+    assert "(../b/in/INSTRUCTIONS.md)" in read("dist/spec/s/skills/a/SKILL.md")
+
+
 def test_a_long_skill_arrives_whole_in_an_agent_plugin(pack, write):
     body = "표를 정리한다.\n" * 500
     write({"a/SKILL.md": skill("a", body=body)})

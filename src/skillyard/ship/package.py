@@ -46,7 +46,7 @@ class Package:
 
     def add_json(self, name: str, value: Mapping[str, Any], origin: str | None = None) -> None:
         text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-        self.files[name] = File(text.encode(errors="backslashreplace"))
+        self.files[str(name)] = File(text.encode(errors="backslashreplace"))
         self.origins |= {name: origin} if origin else {}
 
     def lose(self, path: str, text: str) -> None:

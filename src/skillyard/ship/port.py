@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skillyard.clients import CLIENT_FOLDERS, resolve_targets
+from skillyard.clients import CLIENT_FOLDERS, CLIENTS, resolve_targets
 from skillyard.graph.index import Index
 from skillyard.graph.name_edges import Names
 from skillyard.load.disk import Disk, normalized
@@ -148,11 +148,12 @@ class Porter:
         return f"{skill.name}/{SKILL_FILE}" in document.text or skill.entry in map(self.tree.name_of, invoked)
 
     def port(self, unit: Unit, also_lost: Sequence[Loss]) -> Ported:
-        moved = Relocation(self.tree, self.index, unit, self._homes, alone=self.alone)
+        flat = self.alone or all(client.strict for client in self.clients or CLIENTS)
+        moved = Relocation(self.tree, self.index, unit, self._homes, alone=self.alone, flat=flat)
         files = moved.files()
         changes = ["made a skill of the command"] * (unit.folder is None)
         changes += [f"copied in {name}" for name in moved.shared]
-        changes += [f"renamed {name}, since an upload has one SKILL.md" for name in moved.renamed]
+        changes += [f"renamed {name}, since the target takes one SKILL.md to a skill" for name in moved.renamed]
         changes += [f"rewrote paths in {name}" for name in moved.rewritten]
         changes += self._drop_prefixes(files)
         if (document := document_of(files)).first_bad_byte is None:

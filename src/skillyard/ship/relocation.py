@@ -59,12 +59,17 @@ class _Reference:
 
 
 class Relocation:
-    def __init__(self, tree: Tree, index: Index, unit: Unit, homes: Mapping[str, Unit], *, alone: bool) -> None:
-        """`homes` has the unit of each file. With `alone`, what it uses of other skills is copied in too."""
+    def __init__(
+        self, tree: Tree, index: Index, unit: Unit, homes: Mapping[str, Unit], *, alone: bool, flat: bool
+    ) -> None:
+        """`homes` has the unit of each file. With `alone`, what it uses of other skills is copied in too.
+
+        With `flat`, a SKILL.md inside a skill becomes a plain file.
+        """
         self.tree, self.index, self.unit, self.homes, self.alone = tree, index, unit, homes, alone
         self.own = [unit.entry] if unit.folder is None else [n for n in tree.under(unit.folder) if homes.get(n) is unit]
-        inner = (name for name in self.own if name.endswith(f"/{SKILL_FILE}") and name != unit.entry)
-        self.renamed = [name for name in inner if alone and name.removesuffix(SKILL_FILE) + _INNER_SKILL not in tree]
+        self._flat = flat
+        self.renamed = [name for name in self.own if name != unit.entry and self._flattened(name, name) != name]
         self.shared: list[str] = []
         self.rewritten: list[str] = []
         self.linked: set[str] = set()
@@ -181,8 +186,12 @@ class Relocation:
     def _own_place(self, name: str) -> str:
         if name == self.unit.entry:
             return SKILL_FILE
-        place = _relative(name, self.unit.folder or "")
-        return place.removesuffix(SKILL_FILE) + _INNER_SKILL if name in self.renamed else place
+        return self._flattened(name, _relative(name, self.unit.folder or ""))
+
+    def _flattened(self, name: str, place: str) -> str:
+        is_inner = self._flat and place.endswith(f"/{SKILL_FILE}")
+        is_free = is_inner and name.removesuffix(SKILL_FILE) + _INNER_SKILL not in self.tree
+        return place.removesuffix(SKILL_FILE) + _INNER_SKILL if is_free else place
 
     def _shared_place(self, name: str) -> str:
         place = re.sub(r"^(?:\.\.(?:/|$))+", "", _relative(name, self.unit.plugin))
@@ -201,7 +210,7 @@ class Relocation:
             if home is self.unit:
                 return self._own_place(name)
             if not self.alone:
-                return _joined(f"../{home.name}", place)
+                return _joined(f"../{home.name}", self._flattened(name, place))
         return _joined(self._base, self._shared_place(name)) or "."
 
     def _rewritten(self, name: str) -> File:
