@@ -66,7 +66,9 @@ def test_a_command_has_the_pattern_that_was_asked_for(make, fast_cli):
 
 def test_side_effects_lock_it_wherever_there_is_a_lock(make):
     make("skill", side_effects=True)
+    make("plugin", "kit", side_effects=True)
     assert [each.client for each in api.preview("ledger") if not each.listed] == ["claude-code", "codex"]
+    assert [each.listed for each in api.preview("kit", targets=["claude-code", "codex"])] == [(), ()]
 
 
 def test_the_examples_evals_are_usable_and_its_script_meets_them(make, fast_cli):
@@ -92,7 +94,7 @@ def test_the_script_runs_as_the_skill_says(make, lang, freedom):
     assert len(by_note.stdout.splitlines()) == (8 if freedom == "script" else 0)
 
 
-def test_the_script_names_what_is_wrong_with_a_file(make, lang, write):
+def test_the_script_reads_untidy_files_or_names_what_is_wrong(make, lang, write):
     make("skill", freedom="exact")
     head = {"en": "category,amount\n", "ko": "항목,금액\n"}[lang]
     faulty = {
@@ -106,6 +108,8 @@ def test_the_script_names_what_is_wrong_with_a_file(make, lang, write):
     for content, says in faulty.items():
         done = python("ledger/scripts/total.py", write({"claims.csv": content}) / "claims.csv")
         assert (done.returncode, done.stdout, done.stderr.count("\n"), says in done.stderr) == (1, "", 1, True)
+    write({"claims.csv": f"\ufeff{head}Café,1\r\n\r\n cafe\u0301 ,2\r\n"})
+    assert "| Café | 3 |" in python("ledger/scripts/total.py", "claims.csv").stdout
     assert "gone.csv" in python("ledger/scripts/total.py", "gone.csv").stderr.splitlines()[0]
 
 

@@ -122,7 +122,8 @@ class Closing:
             yield self._say("try_command" if order.kind == "plugin" else "try"), f"claude --plugin-dir {root}"
         elif order.kind == "skill":
             yield self._say("install"), f"skillyard add {_argument(place, local=True)}"
-            if not (order.answers.side_effects or order.section):
+            is_refused = not order.answers.name.isascii() or re.search("claude|anthropic", order.answers.name)
+            if not (order.answers.side_effects or order.section or is_refused):
                 yield self._say("upload"), f"skillyard pack {root} --for claude-ai"
         elif order.kind == "marketplace":
             yield self._say("offer"), f"claude plugin marketplace add {_argument(place, local=True)}"
