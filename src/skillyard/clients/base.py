@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from msgspec import Struct
+
 from skillyard.clients.registration import Registration, Store
 from skillyard.clients.validator import Validator
 from skillyard.load.disk import Disk, normalized
@@ -41,14 +43,12 @@ class Lock(Enum):
     NONE = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     cause: Cause
     reason: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Reading:
+class Reading(Struct, frozen=True, kw_only=True):
     """What a client makes of one file, before it meets other skills or a budget."""
 
     name: str = ""
@@ -66,7 +66,7 @@ class Reading:
     fields_ignored: bool = False
     described: bool = True
     """The frontmatter gave the description. If not, the client made one up from the body."""
-    grants: Mapping[str, object] = field(default_factory=dict)
+    grants: Mapping[str, object] = {}
     """The fields in force that approve tools or run commands."""
 
 
@@ -112,8 +112,7 @@ class Session:
         return folders
 
 
-@dataclass(frozen=True, slots=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     """A skill under the name that the client knows it by."""
 
     name: str
@@ -127,17 +126,16 @@ class Loaded:
         return self.document.path
 
 
-@dataclass(slots=True)
-class Catalog:
+class Catalog(Struct):
     """A listing in the making."""
 
     session: Session
-    loaded: list[Loaded] = field(default_factory=list)
+    loaded: list[Loaded] = []
     """The skills that can be activated, hidden ones included."""
-    lines: list[str] = field(default_factory=list)
-    listed: list[Listed] = field(default_factory=list)
-    unlisted: list[Unlisted] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    lines: list[str] = []
+    listed: list[Listed] = []
+    unlisted: list[Unlisted] = []
+    notes: list[str] = []
     budget: Budget | None = None
 
     def omit(self, path: Path, absence: Absence, reason: str, winner: Path | None = None) -> None:

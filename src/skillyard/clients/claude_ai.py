@@ -15,11 +15,12 @@ from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import Frontmatter
 from skillyard.load.survey import NEVER_ENTERED
 from skillyard.model.paths import display_path
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE
 
 MAX_FILES = 200
 MAX_BYTES = 30_000_000
-TAG = re.compile(r"<[^<>]*>")
+TAG = regex(r"<[^<>]*>")
 
 
 def name_fault(name: str) -> str | None:

@@ -18,15 +18,16 @@ from skillyard.load.shapes import NOT_EMPTY, matching, record
 from skillyard.load.values import Value
 from skillyard.model.document import Document
 from skillyard.model.listing import Absence
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile, ManifestFormat, Plugin
 
 BUILT_INS = ("skill-creator", "antigravity-support")
 _SCAN = Scan(depth=1, skip=frozenset({"node_modules"}))
-_OPENER = re.compile(r"\ufeff{0,2}---[ \t]*\r?\n")
-_CLOSER = re.compile(r"\r?\n---[ \t]*(?:\r?\n|\Z)")
-_WANTED_KEY = re.compile(r"([ \t]*)(name|description)[ \t]*:", re.IGNORECASE)
-_ANY_KEY = re.compile(r"([ \t]*)[a-zA-Z0-9_-]+[ \t]*:")
-_BLOCK_HEADER = re.compile(r"[>|][-+]?")
+_OPENER = regex(r"\ufeff{0,2}---[ \t]*\r?\n")
+_CLOSER = regex(r"\r?\n---[ \t]*(?:\r?\n|\Z)")
+_WANTED_KEY = regex(r"([ \t]*)(name|description)[ \t]*:", re.IGNORECASE)
+_ANY_KEY = regex(r"([ \t]*)[a-zA-Z0-9_-]+[ \t]*:")
+_BLOCK_HEADER = regex(r"[>|][-+]?")
 
 
 _EXTENSION = record({"name": matching(r"[A-Za-z0-9-]+", "use only letters, digits and `-`"), "version": NOT_EMPTY})

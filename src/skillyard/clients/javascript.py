@@ -8,22 +8,23 @@ import unicodedata
 from decimal import Decimal
 
 from skillyard.load.yaml_nodes import MAX_NODES, Mapping, Node, Scalar, Sequence, Yaml, parse_yaml
+from skillyard.model.regex import regex
 
 WHITESPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 _PUNCTUATION_ORDER = {mark: rank for rank, mark in enumerate("\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$")}
 
 # libyaml refuses these or takes them for line breaks. Private-use stand-ins get them through it.
 _STAND_IN_BASE = 0x100000
-_STAND_INS = re.compile("[\U00100000-\U0010fffd]")
-_ODD_CHARACTERS = re.compile("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
-_SURROGATE_PAIR = re.compile(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
-_LOOSE_ANCHOR = re.compile(r"^([\w-]+:[ \t]+&)[^\s,\[\]{}]*[^\s,\[\]{}a-zA-Z0-9_-][^\s,\[\]{}]*+(?=\s)", re.MULTILINE)
-_BLOCK_HEADER = re.compile(r"( *+)([^\s#'\"][^:]*+:[ \t]++[|>][-+]?)([1-9]?)([-+]?(?:[ \t]++(?:#.*)?)?\r?)")
-_SEPARATING_TABS = re.compile(r"^ *\t[ \t]*+(?=#|\r?$)|(?<=^ ) *\t[ \t]*+(?!-\s|[^\[{'\"].*:\s)|^( *-)\t")
+_STAND_INS = regex("[\U00100000-\U0010fffd]")
+_ODD_CHARACTERS = regex("[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+_UNPRINTABLE = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_SURROGATE_PAIR = regex(r"\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_LOOSE_ANCHOR = regex(r"^([\w-]+:[ \t]+&)[^\s,\[\]{}]*[^\s,\[\]{}a-zA-Z0-9_-][^\s,\[\]{}]*+(?=\s)", re.MULTILINE)
+_BLOCK_HEADER = regex(r"( *+)([^\s#'\"][^:]*+:[ \t]++[|>][-+]?)([1-9]?)([-+]?(?:[ \t]++(?:#.*)?)?\r?)")
+_SEPARATING_TABS = regex(r"^ *\t[ \t]*+(?=#|\r?$)|(?<=^ ) *\t[ \t]*+(?!-\s|[^\[{'\"].*:\s)|^( *-)\t")
 
-_KNOWN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
-_NOT_A_STRING = re.compile(
+_KNOWN_TAGS = regex(r"!|tag:yaml\.org,2002:(?:str|int|float|bool|null|seq|map|set|omap|pairs|binary|timestamp)")
+_NOT_A_STRING = regex(
     r"\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:[ \t]*(?:Z|[-+]\d\d?(?::\d\d)?))?"
     r"|[-+]?(?:0b[01_]+|[1-9][\d_]*+(?<!_)(?::[0-5]?\d)*+)",
     re.ASCII,

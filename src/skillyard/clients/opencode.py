@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.clients.base import Catalog, Cause, Client, Loaded, Reading, Session, failed
 from skillyard.clients.javascript import collation_key, js_yaml_fields, js_yaml_string, trim
@@ -18,13 +19,14 @@ from skillyard.load.json_file import read_json
 from skillyard.load.yaml_nodes import Node
 from skillyard.model.document import BOM, Document
 from skillyard.model.listing import Absence
+from skillyard.model.regex import regex
 
 BUILT_INS = ("customize-opencode",)
 _OWN_SCAN = Scan(depth=64)
 _SHARED_SCAN = replace(_OWN_SCAN, hidden=True)
 _CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
-_KEY_LINE = re.compile(r"^([a-zA-Z_][a-zA-Z0-9_]*)[ \t]*:([^\r\n]*)", re.MULTILINE)
-_CLOSED_VALUE = re.compile(
+_KEY_LINE = regex(r"^([a-zA-Z_][a-zA-Z0-9_]*)[ \t]*:([^\r\n]*)", re.MULTILINE)
+_CLOSED_VALUE = regex(
     r"""^([\w-]+: +(?:\[[^\]\n]*+\]++|\{[^}\n]*+\}++|"[^"\n]*+"|'[^'\n]*+')) *+(?=[^:#\n][^\n]*:(?:\s|$))""",
     re.MULTILINE,
 )

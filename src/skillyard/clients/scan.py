@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.load.disk import Disk, is_folder
 from skillyard.model.tree import SKILL_FILE
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Scan:
+class Scan(Struct, frozen=True, kw_only=True):
     depth: int
     """The most folders between the skills folder and a `SKILL.md`."""
     hidden: bool = False

@@ -13,15 +13,16 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.launch import INTERPRETER
 from skillyard.load.links import exists, local_path
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind, PartKind
 
 _FILE = r"[\w./-]*\w\.[a-z]{1,4}(?![A-Za-z0-9_/*{<$-]|\.\w)"
-_ROOTED = re.compile(rf"\$\{{CLAUDE_(PLUGIN_ROOT|SKILL_DIR)\}}\"?/({_FILE})")
-_OWN = [re.compile(f"{folder}/{_FILE}") for folder in ("references", "scripts")]
-_RUNS = re.compile(rf"\b{INTERPRETER} (?:run )?$")
-_READS = re.compile(r"\b(?:read|see|refer to|load|consult|follow) `$", re.IGNORECASE)
-_READS_KO = re.compile(r"`\S{0,2} ?(?:참조|참고|읽)")
-_LESSON = re.compile(
+_ROOTED = regex(rf"\$\{{CLAUDE_(PLUGIN_ROOT|SKILL_DIR)\}}\"?/({_FILE})")
+_OWN = [regex(f"{folder}/{_FILE}") for folder in ("references", "scripts")]
+_RUNS = regex(rf"\b{INTERPRETER} (?:run )?$")
+_READS = regex(r"\b(?:read|see|refer to|load|consult|follow) `$", re.IGNORECASE)
+_READS_KO = regex(r"`\S{0,2} ?(?:참조|참고|읽)")
+_LESSON = regex(
     r"\b(?:example|e\.g\.|such as|for instance|if (?:it )?exists|if present|optional|create|generate|write|save)"
     r"|예:|예를|있으면|생성|저장",
     re.IGNORECASE,

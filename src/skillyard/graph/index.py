@@ -11,13 +11,14 @@ from urllib.parse import unquote
 
 from skillyard.clients.placement import bundle_name
 from skillyard.load.parts import Parts
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE, Kind, PartKind
 
-_SCRIPT_SUFFIX = re.compile(r"\.(?:py|(?:ba|z)?sh|[mc]?js|ts|rb|pl|php|ps1|cmd|bat)")
+_SCRIPT_SUFFIX = regex(r"\.(?:py|(?:ba|z)?sh|[mc]?js|ts|rb|pl|php|ps1|cmd|bat)")
 _SCRIPT_FOLDERS = ("scripts", "bin", "hooks")
-_VARIABLE = re.compile(r"(?:\$\{[^{}/]*\}|\$\w+|\{+[^{}/]*\}+|<[^<>/]*>|\[[^\[\]/]*\]|%\w+%|[A-Z][A-Z_]+|\.\.\.)(?=/)")
+_VARIABLE = regex(r"(?:\$\{[^{}/]*\}|\$\w+|\{+[^{}/]*\}+|<[^<>/]*>|\[[^\[\]/]*\]|%\w+%|[A-Z][A-Z_]+|\.\.\.)(?=/)")
 # Most projects have files of these names, so a bare one is the user's.
-_CONVENTIONAL = re.compile(
+_CONVENTIONAL = regex(
     r"(?:README|CLAUDE|AGENTS|GEMINI|CHANGELOG|CONTRIBUTING|SKILL)\.md|requirements\.txt"
     r"|(?:package|package-lock|tsconfig|settings|plugin|marketplace|hooks|\.mcp)\.json|(?:index|main|setup|app)\.(?:js|ts|py|html)"
 )

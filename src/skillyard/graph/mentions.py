@@ -13,22 +13,23 @@ from msgspec import Struct
 
 from skillyard.graph.index import Index
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import PartKind
 
 MOST_MENTIONS = 2000  # of one sort in one file; a longer list is data, and is not prose to interpret
 _REACH = 240
 # Matched backwards from a path's end, so that text without a file's extension costs nothing.
-_PATH_BACKWARDS = re.compile(
+_PATH_BACKWARDS = regex(
     r"(?:[\w./\\%~+-]++|\}++[^{}/\n]{1,60}\{++\$?|(?<=/)(?:>[^<>/\n]{1,40}<|\][^\[\]/\n]{1,40}\[)|[$:])*+"
 )
-_FOLDER_END = re.compile(r"/(?<=\w/)(?=[`\s)\"'*{<\[$]|\Z)")
-_TREE_BRANCH = re.compile("[├└│]")
+_FOLDER_END = regex(r"/(?<=\w/)(?=[`\s)\"'*{<\[$]|\Z)")
+_TREE_BRANCH = regex("[├└│]")
 # Each starts with a literal, to which the search skips ahead.
 _IMPORTS = (
-    re.compile(r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++import[ \t]++\(?([\w, ]*+)|import[ \t]++([\w., ]++))"),
-    re.compile(r"-m(?<=[ \t]-m)[ \t]++()()([\w.]++)"),
+    regex(r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++import[ \t]++\(?([\w, ]*+)|import[ \t]++([\w., ]++))"),
+    regex(r"-m(?<=[ \t]-m)[ \t]++()()([\w.]++)"),
 )
-_REQUIRE = re.compile(r"""(?:require\(|from |import\(?) ?["'](\.[^"'\n]+)["']""")
+_REQUIRE = regex(r"""(?:require\(|from |import\(?) ?["'](\.[^"'\n]+)["']""")
 
 
 class Mention(Struct, frozen=True):

@@ -18,36 +18,35 @@ from skillyard.load.parts import Prompt
 from skillyard.load.values import Value
 from skillyard.model.document import Document, Span
 from skillyard.model.graph import Edge, EdgeKind
+from skillyard.model.regex import regex
 from skillyard.model.tree import PartKind
 
-SUBAGENT_TYPE = re.compile(r"""subagent_type[`"']?\s*+[:=]?\s*+[`"']?(?P<name>[\[{<$]?[\w:-]++)""")
+SUBAGENT_TYPE = regex(r"""subagent_type[`"']?\s*+[:=]?\s*+[`"']?(?P<name>[\[{<$]?[\w:-]++)""")
 _NOUNS = {
     PartKind.AGENT: r"(?:sub-?)?agents?\b|(?:서브 ?)?에이전트",
     PartKind.SKILL: r"skills?\b|스킬",
     PartKind.COMMAND: r"commands?\b|커맨드|명령",
 }
-_NOUN_AFTER = {kind: re.compile(rf"[`*\"' ]{{1,4}}(?:{noun})", re.IGNORECASE) for kind, noun in _NOUNS.items()}
-_NOUN_BEFORE = {
-    kind: re.compile(rf"(?:{noun})[:*]{{0,3}} ?[`*\"']{{0,2}}$", re.IGNORECASE) for kind, noun in _NOUNS.items()
-}
-_SKILL_CALL = re.compile(r"\bSkill\s*\([^()]*$|\bskill[`\"']?\s*[:=]\s*[`\"']$|\bSkill`? (?:tool|도구)")
-_DELEGATE = re.compile(
+_NOUN_AFTER = {kind: regex(rf"[`*\"' ]{{1,4}}(?:{noun})", re.IGNORECASE) for kind, noun in _NOUNS.items()}
+_NOUN_BEFORE = {kind: regex(rf"(?:{noun})[:*]{{0,3}} ?[`*\"']{{0,2}}$", re.IGNORECASE) for kind, noun in _NOUNS.items()}
+_SKILL_CALL = regex(r"\bSkill\s*\([^()]*$|\bskill[`\"']?\s*[:=]\s*[`\"']$|\bSkill`? (?:tool|도구)")
+_DELEGATE = regex(
     r"\b(?:launch|spawn|dispatch|delegat(?:e|ing)|invok(?:e|ing)|us(?:e|ing)|call|run|start|trigger|ask|have|send|pass"
     r"|let|give|hand|kick off|assign|fire)(?:ing)?\b",
     re.IGNORECASE,
 )
-_DELEGATES_TO_A_LIST = re.compile(rf"^[\W\d]*(?:(?:then|now|first|next),? )?{_DELEGATE.pattern}(?<!ing)", re.IGNORECASE)
-_HANDS_TO = re.compile(r"\b(?:delegate|hand)\b[^.]{0,40} to (?:the )?$|@$", re.IGNORECASE)
-_DELEGATE_KO = re.compile(
+_DELEGATES_TO_A_LIST = regex(rf"^[\W\d]*(?:(?:then|now|first|next),? )?{_DELEGATE.pattern}(?<!ing)", re.IGNORECASE)
+_HANDS_TO = regex(r"\b(?:delegate|hand)\b[^.]{0,40} to (?:the )?$|@$", re.IGNORECASE)
+_DELEGATE_KO = regex(
     r"^[^.]{0,50}(?:호출|위임|실행|맡[기긴겨깁]|스폰|사용|생성|띄[우운워웁]|시작|넘[기긴겨깁]|요청|소환|불러"
     r"|부[르른릅]|시[키킨켜킵])|^\S* ?(?:서브 ?)?에이전트(?:로|에게) "
 )
-_INVOKE = re.compile(
+_INVOKE = regex(
     r"\b(?:invok(?:e|ing)|us(?:e|ing)|load|read|call|run|execute|activate|apply|follow|trigger|required)\b[^.]{0,50}$",
     re.IGNORECASE,
 )
-_INVOKE_KO = re.compile(r"^[^.]{0,40}(?:호출|실행|사용|로드|불러|따[르른라릅]|적용|활용|위임|읽)|^\S* ?스킬(?:대)?로 ")
-_IMPROVISES = re.compile(
+_INVOKE_KO = regex(r"^[^.]{0,40}(?:호출|실행|사용|로드|불러|따[르른라릅]|적용|활용|위임|읽)|^\S* ?스킬(?:대)?로 ")
+_IMPROVISES = regex(
     r"\b(?:launch|spawn|dispatch|start|use|create) (?:(?:an?|one|two|three|four|five|another|up to|[\d-]+"
     r"|parallel|fresh|new|separate|multiple) )+"
     r"(?:(?:haiku|sonnet|opus|background|general-purpose|explore) (?:sub-?)?|sub-?|(?<=parallel ))agents?\b"

@@ -17,14 +17,15 @@ from skillyard.load.disk import is_within
 from skillyard.load.launch import INTERPRETER
 from skillyard.model.document import Document, Span
 from skillyard.model.graph import EdgeKind
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE, Skill
 
-_SKILL_CALL = re.compile(r"""Skill\((?:skill\W+)?["'](?P<name>[\w-]+:[\w:-]+)["']""")
-_PLACEHOLDER = re.compile(
+_SKILL_CALL = regex(r"""Skill\((?:skill\W+)?["'](?P<name>[\w-]+:[\w:-]+)["']""")
+_PLACEHOLDER = regex(
     r"(?:my|your|some|other|example|that)?[-_]?(?:plugin|server)(?:[-_]?name)?|name|other|example|x+", re.I
 )
-_REFERRAL = re.compile(r"\binstead\b(?! of)")
-_STARTED_BY = re.compile(rf"""\b({INTERPRETER})\s+(?:(?:run|-\S+)\s+)*["']?$""")
+_REFERRAL = regex(r"\binstead\b(?! of)")
+_STARTED_BY = regex(rf"""\b({INTERPRETER})\s+(?:(?:run|-\S+)\s+)*["']?$""")
 
 
 def skills_needed(index: Index, names: Names, skill: Skill, documents: Sequence[Document]) -> dict[Path, Span]:

@@ -8,23 +8,24 @@ from functools import cached_property
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.markdown import Code, read_markdown
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 
 _REACH = 300
 _LEAD_IN_REACH = 3000
-_SENTENCE_END = re.compile(r"[.!?。](?<!\de\.)(?<![\s\d]\d\.)(?<!^\d\.)(?<!e\.g\.)(?:\*\*)?\s+|; ")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+>|]|\d+[.)])\s|\s*[`\[]")
-_HEADING = re.compile(r"#{1,6} (.*)")
-_FORBIDS_BEFORE = re.compile(
+_SENTENCE_END = regex(r"[.!?。](?<!\de\.)(?<![\s\d]\d\.)(?<!^\d\.)(?<!e\.g\.)(?:\*\*)?\s+|; ")
+_LIST_ITEM = regex(r"\s*(?:[-*+>|]|\d+[.)])\s|\s*[`\[]")
+_HEADING = regex(r"#{1,6} (.*)")
+_FORBIDS_BEFORE = regex(
     r"\b(?:never|not|don't|avoid|no need to|instead of|rather than|without|wrong|bad)\b(?! (?:[\w ]{1,20} without"
     r"|reading|first|forget|skip|omit"
     r"|only))[^,:→—]{0,40}$|❌",
     re.IGNORECASE,
 )
-_FORBIDS_AFTER = re.compile(
+_FORBIDS_AFTER = regex(
     r"[^,→—]{0,24}(?:지 ?(?:않|말|마)|금지|면 안|수 없|대신|(?:is|are) (?:not |un)(?:available|allowed))"
 )
-_RELATED = re.compile(r"related|see also|further reading|next steps|관련|함께 보", re.IGNORECASE)
-_SAMPLE = re.compile(r"[├└]|^\s*│|\" -> \"|^\s*user: |\bassistant(?::| using)|\[(?:shape|label)=")
+_RELATED = regex(r"related|see also|further reading|next steps|관련|함께 보", re.IGNORECASE)
+_SAMPLE = regex(r"[├└]|^\s*│|\" -> \"|^\s*user: |\bassistant(?::| using)|\[(?:shape|label)=")
 
 
 class Passage:

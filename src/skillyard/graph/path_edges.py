@@ -12,36 +12,35 @@ from skillyard.graph.passage import Passage
 from skillyard.load.launch import INTERPRETER
 from skillyard.model.document import Document
 from skillyard.model.graph import Edge, EdgeKind
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE, PartKind
 
-READ = re.compile(
+READ = regex(
     r"\b(?:read|see|refer|load|open|consult|follow|check|review|use|using|apply|study|copy|cat|per|(?:is|are"
     r"|lives?) in)\b"
     r"|\b(?:defined|described|documented|listed|found|details?|template|guide|reference)s?(?: (?:in|at|from)\b|\W*$)",
     re.IGNORECASE,
 )
-READ_KO = re.compile(
+READ_KO = regex(
     r"참조|참고|읽|따[르른라릅를]|확인|로드|사용|적용|열어|연다|보고|본다|적힌|정의된|기준|\b(?:has|contains|covers|lists|describes)\b"
 )
-RUN = re.compile(
-    r"\b(?:run|runs|running|execute|call|invoke|launch|start|use|using|via|with)\b[^.]{0,40}$", re.IGNORECASE
-)
-RUN_KO = re.compile(r"^[^.]{0,60}(?:실행|돌[려린립]|호출|구동|사용)")
-_LOOK_AT = re.compile(r"\b(?:read|see|refer|study|cat|copy|consult|open|inspect)\b[^.]{0,40}$", re.IGNORECASE)
-_LOOK_AT_KO = re.compile(r"^[^.]{0,30}(?:참조|참고|읽)")
-DISPATCH = re.compile(
+RUN = regex(r"\b(?:run|runs|running|execute|call|invoke|launch|start|use|using|via|with)\b[^.]{0,40}$", re.IGNORECASE)
+RUN_KO = regex(r"^[^.]{0,60}(?:실행|돌[려린립]|호출|구동|사용)")
+_LOOK_AT = regex(r"\b(?:read|see|refer|study|cat|copy|consult|open|inspect)\b[^.]{0,40}$", re.IGNORECASE)
+_LOOK_AT_KO = regex(r"^[^.]{0,30}(?:참조|참고|읽)")
+DISPATCH = regex(
     r"\b(?:dispatch|spawn|launch|delegate|give|start|send|hand)\w*\b[^.]{0,60}\b(?:sub-?)?agents?\b|\b(?:dispatch|spawn)\w*\b",
     re.IGNORECASE,
 )
-DISPATCH_KO = re.compile(r"에이전트[^.]{0,30}(?:전달|넘[기긴겨]|위임|띄|스폰)|위임|스폰")
-_WRITES = re.compile(
+DISPATCH_KO = regex(r"에이전트[^.]{0,30}(?:전달|넘[기긴겨]|위임|띄|스폰)|위임|스폰")
+_WRITES = regex(
     r"\b(?:save|write|output|append|create|add|update|edit)s?\b(?:[^.,]{0,30}\b(?:to|as|into))?\W*$", re.IGNORECASE
 )
-_WRITES_KO = re.compile(r"\W*(?:에|으?로|[을를])? ?(?:저장|생성|작성|기록)[한하해합]")
-_COMMAND_LINE = re.compile(rf"""(?:^|[\s"'`(/]){INTERPRETER}\s+(?:(?:run|exec|-\S+)\s+)*["']?$""")
-_COMMAND_START = re.compile(r"""(?:^|`|&&|[;|(]|\$ )\s*["']?$""")
-_READS_IN_CODE = re.compile(r"\b(?:cat|open|read\w*|load\w*|cp|copy\w*)\b", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*(?:#|//|\*|/\*|REM\b|::)|.*\b(?:echo|print|usage|log)\b|\s+$", re.IGNORECASE)
+_WRITES_KO = regex(r"\W*(?:에|으?로|[을를])? ?(?:저장|생성|작성|기록)[한하해합]")
+_COMMAND_LINE = regex(rf"""(?:^|[\s"'`(/]){INTERPRETER}\s+(?:(?:run|exec|-\S+)\s+)*["']?$""")
+_COMMAND_START = regex(r"""(?:^|`|&&|[;|(]|\$ )\s*["']?$""")
+_READS_IN_CODE = regex(r"\b(?:cat|open|read\w*|load\w*|cp|copy\w*)\b", re.IGNORECASE)
+_COMMENT = regex(r"\s*(?:#|//|\*|/\*|REM\b|::)|.*\b(?:echo|print|usage|log)\b|\s+$", re.IGNORECASE)
 
 
 def path_edges(index: Index, document: Document) -> Iterator[Edge]:

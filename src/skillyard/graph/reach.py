@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -13,12 +12,13 @@ from msgspec import Struct
 from skillyard.graph.index import Index
 from skillyard.graph.launches import launched_files, launches
 from skillyard.graph.mentions import Mention, mentions
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind
 
 _PLUGIN_FOLDERS = ("scripts/", "references/", "hooks/", "templates/", "skills/", "setup/")
 _QUOTED_FORMS = ('"{}"', "'{}'", "`./{}`")
 # What is there for people or for tools, and not for the model.
-_NOT_FOR_THE_MODEL = re.compile(
+_NOT_FOR_THE_MODEL = regex(
     r"(?:^|/)(?:\.|(?:tests?|evals?|node_modules)/|(?i:readme|licen[cs]e|changelog)[^/]*$|test_[^/]*$|__init__\.py$"
     r"|[A-Z_-]*(?:NOTICE|CONTRIBUTING|SECURITY|CONDUCT|DISCLAIMER|LEGAL|RELEASE)[A-Z_-]*(?:\.\w+)?$"
     r"|(?:package|package-lock|plugin|skill|tsconfig|gemini-extension|hooks-\w+)\.json$|agents/openai\.yaml$"

@@ -12,22 +12,21 @@ from skillyard.graph.mentions import MOST_MENTIONS
 from skillyard.graph.passage import Passage
 from skillyard.load.frontmatter import Field, read_frontmatter
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 
 # `SendMessage` is never a plain word. `Read` is, and needs "tool" or a call's bracket after it.
 _COMPOUND = sorted(
     (name for name in TOOLS if re.search("[a-z][A-Z]", name) and name != "PowerShell"), key=len, reverse=True
 )
 _SIMPLE = sorted(TOOLS.difference(_COMPOUND), key=len, reverse=True)
-_TOOL = re.compile(
+_TOOL = regex(
     rf"(?:{'|'.join(_COMPOUND)})(?![A-Za-z0-9_])|(?:{'|'.join(_SIMPLE)})(?=[`*]{{0,2}} (?:tool|도구|툴)"
     rf"|\(\{{|\(\w+=|[`*]{{0,2}}(?:으?로 |[를을] 사용))|mcp__[\w-]+"
     rf"|(?:(?<=[Uu]se )|(?<=[Uu]se `))(?:{'|'.join(_SIMPLE)})(?=`| to | for )"
 )
-_SERVER_TOOL = re.compile(r"mcp__[\w-]+")
-_USE = re.compile(
-    r"\b(?:use|using|call|invoke|run|via|with|through|try|then)\b[^.]{0,40}$|^\W*(?:\d+\W+)?$", re.IGNORECASE
-)
-_USE_KO = re.compile(r"^[`*]*(?:\(|으?로 |[^.]{0,20}(?:호출|사용|실행))")
+_SERVER_TOOL = regex(r"mcp__[\w-]+")
+_USE = regex(r"\b(?:use|using|call|invoke|run|via|with|through|try|then)\b[^.]{0,40}$|^\W*(?:\d+\W+)?$", re.IGNORECASE)
+_USE_KO = regex(r"^[`*]*(?:\(|으?로 |[^.]{0,20}(?:호출|사용|실행))")
 
 
 def grant_field(document: Document) -> Field | None:

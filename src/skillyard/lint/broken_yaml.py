@@ -11,12 +11,13 @@ from skillyard.load.frontmatter import PROSE_KEYS, Field
 from skillyard.load.yaml_nodes import Scalar, parse_yaml, quoted
 from skillyard.model.diagnostic import Fix
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 
-_BLOCK_HEADER = re.compile(r"[>|][-+]?(?:\s|$)")
-_NESTED_VALUE = re.compile(r"([ \t]*+(?:- +[\w.-]+: +|[\w.-]+: +|- +))((?:\S|[ \t]++(?![#\r]|$))++)(.*)")
-_LEADING_TABS = re.compile(r"^ *+\t[ \t]*+", re.MULTILINE)
-_VALID_ESCAPE = re.compile(r"""\\[0abtnvfre "/\\NLP_xuU]""")
-_INDENTED_KEY = re.compile(rf"^[ \t]++({'|'.join(sorted(KNOWN_KEYS | {'tools'}))}):(?=\s|$)", re.MULTILINE)
+_BLOCK_HEADER = regex(r"[>|][-+]?(?:\s|$)")
+_NESTED_VALUE = regex(r"([ \t]*+(?:- +[\w.-]+: +|[\w.-]+: +|- +))((?:\S|[ \t]++(?![#\r]|$))++)(.*)")
+_LEADING_TABS = regex(r"^ *+\t[ \t]*+", re.MULTILINE)
+_VALID_ESCAPE = regex(r"""\\[0abtnvfre "/\\NLP_xuU]""")
+_INDENTED_KEY = regex(rf"^[ \t]++({'|'.join(sorted(KNOWN_KEYS | {'tools'}))}):(?=\s|$)", re.MULTILINE)
 
 
 def _indented_key(field: Field) -> re.Match[str] | None:

@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from skillyard.model.regex import regex
+
 _K1, _B = 1.2, 0.75
 _COMMON_TERM = 40  # a term in more texts than this weighs too little to be worth pairing them all
 _LATIN_WORD = "[a-z0-9]{2,}"
-_WORD = re.compile(_LATIN_WORD + r"|[\u3040-\u30ff\u3400-\u9fff가-힣]{2,}")
-_KOREAN_ENDING = re.compile(r"(?<=[가-힣]{2})(?:[을를은는이가의와과에]|에서|으?로|합니다|한다|하[고는여며])\b")
+_WORD = regex(_LATIN_WORD + r"|[\u3040-\u30ff\u3400-\u9fff가-힣]{2,}")
+_KOREAN_ENDING = regex(r"(?<=[가-힣]{2})(?:[을를은는이가의와과에]|에서|으?로|합니다|한다|하[고는여며])\b")
 _FILLER_WORDS = """
     a an and are as ask asks at be by for from in into is it of on or skill that the this to use used user users want
     wants when with you your 사용 용자 자가 니다 합니 하세 세요 용하 용합 요청 청할 한다 스킬

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 LOCK_KEY = "disable-model-invocation"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BundleSubject:
     bundle: Bundle
     disk: Disk
@@ -201,7 +201,7 @@ class BundleSubject:
             yield SkillSubject(self, self.disk.read(skill.path), targets, chosen, skill=skill)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FlowSubject:
     document: Document
     targets: tuple[Client, ...] = ()
@@ -214,7 +214,7 @@ class FlowSubject:
         return list(read_flow(self.document).faults)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class PromptSubject:
     """A Markdown file with frontmatter that a client loads."""
 
@@ -274,7 +274,7 @@ class PromptSubject:
         return list(dict.fromkeys([*self.failures(*causes), *(refusal(c) for c in self.targets if c.strict)]))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class SkillSubject(PromptSubject):
     skill: Skill = field(kw_only=True)
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
 from skillyard.load.markdown import read_markdown
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 
-COMMENT = re.compile(r"(?:<!--|#)[ \t]*skillyard:[ \t]*ignore(-file)?\[([\w ,-]*)\]")
-_NOT_BLANK = re.compile(r"\S")
+COMMENT = regex(r"(?:<!--|#)[ \t]*skillyard:[ \t]*ignore(-file)?\[([\w ,-]*)\]")
+_NOT_BLANK = regex(r"\S")
 _WHOLE_FILE = 0
 
 

@@ -6,29 +6,30 @@ Clients read the same text less kindly. The gap between the two is what `check` 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
 
+from msgspec import Struct
+
 from skillyard.load.yaml_nodes import MAX_NODES, Mapping, Node, Scalar, parse_yaml
 from skillyard.model.document import BOM, Document, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import SyntaxFault
 
 PROSE_KEYS = ("name", "description", "when_to_use", "argument-hint", "compatibility", "license")
-_OPENER = re.compile(r"\ufeff*---[ \t]*\r?\n")
-_LATE_OPENER = re.compile(
+_OPENER = regex(r"\ufeff*---[ \t]*\r?\n")
+_LATE_OPENER = regex(
     r"^\ufeff*([ \t]*)---[ \t]*\r?\n(?=(?:[^\n]*\n){0,3}?(?:name|description):)",
     re.MULTILINE,
 )
 _LATE_OPENER_REACH = 1000
-_CLOSER = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_CLOSER = regex(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 # A heading and then prose: the body has begun, and the `---` further down is a rule in it.
-_BODY_INSIDE = re.compile(r"\n\r?\n#{1,6} [^\n]*+\n(\r?\n)*+(?![a-z_][\w-]*+:|[ \t#]|\Z)")
-_KEY = re.compile(r"^(\w[\w.-]{0,99})[ \t]{0,9}(?::(?!//)|\uff1a)", re.MULTILINE)
+_BODY_INSIDE = regex(r"\n\r?\n#{1,6} [^\n]*+\n(\r?\n)*+(?![a-z_][\w-]*+:|[ \t#]|\Z)")
+_KEY = regex(r"^(\w[\w.-]{0,99})[ \t]{0,9}(?::(?!//)|\uff1a)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(Struct, frozen=True):
     key: str
     key_span: Span
     node: Node
@@ -55,8 +56,7 @@ class Field:
         return isinstance(self.node, Scalar) and (self.node.value is None or not self.node.text.strip())
 
 
-@dataclass(frozen=True)
-class Frontmatter:
+class Frontmatter(Struct, frozen=True, dict=True):
     document: Document
     opener: int | None = None
     """The offset of the opening `---`, which may come too late for any client."""
@@ -66,7 +66,7 @@ class Frontmatter:
     entries: tuple[Field, ...] = ()
     fault: SyntaxFault | None = None
     over_limit: bool = False
-    repeated_keys: list[tuple[Span, Span]] = field(default_factory=list)
+    repeated_keys: list[tuple[Span, Span]] = []
 
     @cached_property
     def fields(self) -> dict[str, Field]:

@@ -9,9 +9,10 @@ from pathlib import Path
 from skillyard.load.disk import Disk, normalized
 from skillyard.load.markdown import read_markdown
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 
 # A comment is matched too, because the client strips comments before it looks for imports.
-_IMPORT = re.compile(
+_IMPORT = regex(
     r"<!--(?:(?!-->).)*+|(?<!\S)@((?:\.{1,2}/)*+\.?[\w-]++(?:/[\w.-]+?)*\.(?!com\b|org\b|io\b|net\b)[a-z]{1,4})(?![A-Za-z0-9/])",
     re.DOTALL,
 )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 
 from skillyard.model.document import BOM, Document
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile, SyntaxFault
 
-_STRING_OR_EXTRA = re.compile(
+_STRING_OR_EXTRA = regex(
     r'"(?:[^"\\\n]|\\.)*+"?|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=(?:\s|//[^\n]*+)*+[\]}]))',
 )
 

@@ -10,14 +10,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillyard.load.values import Value
+from skillyard.model.regex import regex
 
 INTERPRETER = r"(?:python[\d.]*|py|node|deno|bun|tsx|ts-node|(?:ba|z|da)?sh|pwsh|powershell|ruby|perl|php|source|uv)"
 _LONGEST_COMMAND = 20_000
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;&|<>()"'\\])++|[;&|(\n]++|[<>]++""")
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\(.)""")
-_ROOTED = re.compile(r"\$(?:\{(\w+)\}|(\w+))(/.*)")
-_PREFIX = re.compile(r"\w+=.*|npx|exec|env|command|nohup|then|else|do|if|!|\{")
-_INTERPRETER = re.compile(rf"(?:.*/)?(?:{INTERPRETER}|cat)|\.")
+_WORD = regex(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\.|[^\s;&|<>()"'\\])++|[;&|(\n]++|[<>]++""")
+_QUOTED = regex(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\(.)""")
+_ROOTED = regex(r"\$(?:\{(\w+)\}|(\w+))(/.*)")
+_PREFIX = regex(r"\w+=.*|npx|exec|env|command|nohup|then|else|do|if|!|\{")
+_INTERPRETER = regex(rf"(?:.*/)?(?:{INTERPRETER}|cat)|\.")
 
 
 class Word(Struct, frozen=True):

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from skillyard.load.disk import Disk
+from skillyard.model.regex import regex
 
 _NOT_LOCAL = r"#|//|www\.|[a-zA-Z][a-zA-Z0-9+.-]{1,30}:"
-_INLINE_TARGET = re.compile(rf"\]\(\s*+<?+(?!{_NOT_LOCAL})([^\s)>]++)")
-_DEFINED_TARGET = re.compile(rf"\]:[ \t]*+<?+(?!{_NOT_LOCAL})([^\s>]++)")
-_IS_NOT_LOCAL = re.compile(_NOT_LOCAL)
-_PLACEHOLDER = re.compile(
+_INLINE_TARGET = regex(rf"\]\(\s*+<?+(?!{_NOT_LOCAL})([^\s)>]++)")
+_DEFINED_TARGET = regex(rf"\]:[ \t]*+<?+(?!{_NOT_LOCAL})([^\s>]++)")
+_IS_NOT_LOCAL = regex(_NOT_LOCAL)
+_PLACEHOLDER = regex(
     r"[{}<>\[\]*$|…]|\.\.\.|(?:^|/)path/to/|(?:^|[/_-])(?:[xX]{3,}|N{3,}|YYYY)"
     r"|파일_?(?:명|이름)|file_?name"
 )
-_FILE_NAME = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
+_FILE_NAME = regex(r"\.[A-Za-z][A-Za-z0-9]{0,7}$")
 _PLACES = ("./", "../", "/", "references/", "scripts/", "assets/")
-_HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|kr|us)(?:/|$)")
+_HOST = regex(r"[\w.-]+\.(?:com|org|net|io|dev|ai|kr|us)(?:/|$)")
 
 
 def possible_targets(text: str) -> Iterator[str]:

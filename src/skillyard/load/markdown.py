@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from typing import Any
 
@@ -11,9 +10,10 @@ from msgspec import Struct
 
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
-_SPACED_LINK = re.compile(r"\]\(([\w./-]{1,99}+ [\w ./-]{1,99}\.md)\)")
+_SPACED_LINK = regex(r"\]\(([\w./-]{1,99}+ [\w ./-]{1,99}\.md)\)")
 
 
 class Link(Struct, frozen=True):

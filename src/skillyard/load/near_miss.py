@@ -8,9 +8,10 @@ from pathlib import Path
 
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE, NearMiss
 
-_MISSPELT = re.compile(r"skills?(?:\.md|\.markdown|\.mdx|\.txt)+ ?", re.IGNORECASE)
+_MISSPELT = regex(r"skills?(?:\.md|\.markdown|\.mdx|\.txt)+ ?", re.IGNORECASE)
 _OTHER_USES = frozenset({"commands", "agents", "docs", "references", "rules", "prompts"})
 _FOLDER_NOTES = frozenset({"readme.md", "index.md", "agents.md", "claude.md"})
 

@@ -5,24 +5,25 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from skillyard.load.frontmatter import Field, read_frontmatter
 from skillyard.load.versions import Version
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 
 REQUIRES, MCP, PROGRAMS, CONFLICTS = KEYS = tuple(
     f"skillyard.{name}" for name in ("requires", "requires-mcp", "requires-programs", "conflicts")
 )
 _BOUND = r"(>=|<=|==|!=|[<>=^~])\s*+([0-9v][\w.+-]*+)"
-_REQUIREMENT = re.compile(rf"(?P<name>\w[\w.-]*+)(?P<range>(?:\s*+{_BOUND})*+)(?:\s++from\s++(?P<source>[^\s-].*))?")
-_NAME = re.compile(r"[\w@][\w.:/@+-]*")
+_REQUIREMENT = regex(rf"(?P<name>\w[\w.-]*+)(?P<range>(?:\s*+{_BOUND})*+)(?:\s++from\s++(?P<source>[^\s-].*))?")
+_NAME = regex(r"[\w@][\w.:/@+-]*")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(Struct, frozen=True):
     name: str
     range: str = ""
     """Bounds that must all hold, such as `>=1.2 <2`. Empty for any version."""
@@ -39,8 +40,7 @@ class Requirement:
         return self.name + self.range + (f" from {self.source}" if self.source else "")
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(Struct, frozen=True):
     message: str
     span: Span
 
@@ -48,8 +48,7 @@ class Fault:
         return self.message
 
 
-@dataclass(frozen=True, slots=True)
-class Needs:
+class Needs(Struct, frozen=True):
     version: str = ""
     requires: tuple[Requirement, ...] = ()
     mcp: tuple[str, ...] = ()

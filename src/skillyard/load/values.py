@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -13,12 +12,13 @@ from msgspec import Struct
 from skillyard.load.frontmatter import Field
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile
 
 Keys = tuple[str | int, ...]
 Place = tuple[Span, Span]
 """The spans of a key and of its value. Where there is no key, both are the value's."""
-_BETWEEN = re.compile(r"[\s,:\ufeff]*")
+_BETWEEN = regex(r"[\s,:\ufeff]*")
 _DECODER = json.JSONDecoder()
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
+from skillyard.model.regex import regex
+
 _LABEL = r"[0-9A-Za-z.-]{1,200}"
-_VERSION = re.compile(rf"[vV]?([0-9]{{1,15}}(?:\.[0-9]{{1,15}}){{0,2}})(?:-({_LABEL}))?(?:\+{_LABEL})?")
+_VERSION = regex(rf"[vV]?([0-9]{{1,15}}(?:\.[0-9]{{1,15}}){{0,2}})(?:-({_LABEL}))?(?:\+{_LABEL})?")
 PARTS = ("major", "minor", "patch")
 
 

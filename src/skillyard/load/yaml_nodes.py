@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import yaml
+from msgspec import Struct
 
+from skillyard.model.regex import regex
 from skillyard.model.tree import SyntaxFault
 
 MAX_DEPTH = 64
 MAX_NODES = 50_000
 _TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
-_NUMBER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]+|0o[0-7]+|(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)")
+_NUMBER = regex(r"[-+]?(?:0x[0-9a-fA-F]+|0o[0-7]+|(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)")
 _WORDS: dict[str, bool | float | None] = {
     spelling: value
     for word, value in (("", None), ("~", None), ("null", None), ("true", True), ("false", False))
@@ -26,20 +27,18 @@ _WORDS: dict[str, bool | float | None] = {
 }
 _WORDS |= {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", ".Inf", ".INF")}
 _WORDS |= dict.fromkeys((".nan", ".NaN", ".NAN"), float("nan"))
-_LINE_IN_QUOTES = re.compile(r"\n( *+)(?![ \t]*+\r?\n)")
-_LINE_IN_BRACKETS = re.compile(r"\n( *+)(?![\]}]|[ \t]*+[#\r\n])")
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_LINE_IN_QUOTES = regex(r"\n( *+)(?![ \t]*+\r?\n)")
+_LINE_IN_BRACKETS = regex(r"\n( *+)(?![\]}]|[ \t]*+[#\r\n])")
+_NEEDS_ESCAPE = regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
-@dataclass(slots=True)
-class Node:
+class Node(Struct):
     start: int
     end: int
     tag: str | None = None
     anchor: str | None = None
 
 
-@dataclass(slots=True)
 class Scalar(Node):
     text: str = ""
     style: str = ""
@@ -57,14 +56,12 @@ class Scalar(Node):
         return self.text
 
 
-@dataclass(slots=True)
 class Sequence(Node):
-    items: list[Node] = field(default_factory=list)
+    items: list[Node] = []
 
 
-@dataclass(slots=True)
 class Mapping(Node):
-    pairs: list[tuple[Node, Node]] = field(default_factory=list)
+    pairs: list[tuple[Node, Node]] = []
 
     def by_key(self) -> dict[str, Node]:
         """The values by key, with `<<` merged in. The last of a repeated key wins."""
@@ -79,14 +76,13 @@ class Mapping(Node):
         return merged | own
 
 
-@dataclass(slots=True)
-class Yaml:
+class Yaml(Struct):
     root: Node | None = None
     fault: SyntaxFault | None = None
     over_limit: bool = False
     """The fault is one of our limits, so what a client makes of the text is unknown."""
-    repeated_keys: list[tuple[Scalar, Scalar]] = field(default_factory=list)
-    tags: list[str] = field(default_factory=list)
+    repeated_keys: list[tuple[Scalar, Scalar]] = []
+    tags: list[str] = []
     unindented: int | None = None
     """Where a quoted or bracketed value goes on no deeper than its key. YAML forbids that, but libyaml allows it."""
     glued_comment: bool = False
@@ -128,15 +124,14 @@ def plain_or_quoted(text: str) -> str:
     return text if is_plain else quoted(text)
 
 
-@dataclass(slots=True)
-class _Open:
+class _Open(Struct):
     """A collection whose end has not been seen."""
 
     node: Sequence | Mapping
     in_flow: bool
     count_before: int
     column: int
-    children: list[Node] = field(default_factory=list)
+    children: list[Node] = []
     height: int = 1
 
 

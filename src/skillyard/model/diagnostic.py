@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from msgspec import Struct
+
 from skillyard.model.document import Edit, Location
 
 
@@ -16,8 +18,7 @@ class Severity(StrEnum):
     HINT = "hint"
 
 
-@dataclass(frozen=True, slots=True)
-class Effect:
+class Effect(Struct, frozen=True):
     """What one target does about a fault."""
 
     target: str
@@ -54,8 +55,7 @@ class Diagnostic:
         return [(tuple(targets), text) for text, targets in grouped.items()]
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     """What fixing does to one file. `before` is None for a file that it creates."""
 
     path: Path

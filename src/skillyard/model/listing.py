@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from msgspec import Struct
+
 
 class Absence(StrEnum):
     """The kinds of reason for which a skill is not in a listing."""
@@ -33,8 +35,7 @@ class Listed:
     """The cut comes from the client's parser."""
 
 
-@dataclass(frozen=True, slots=True)
-class Unlisted:
+class Unlisted(Struct, frozen=True):
     path: Path
     absence: Absence
     reason: str

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
+from skillyard.model.regex import regex
 
-_UNSAFE = re.compile(
+_UNSAFE = regex(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ufeff\ud800-\udfff\U000e0000-\U000e01ef]"
 )
 

@@ -9,13 +9,14 @@ from skillyard.clients.claude_code.frontmatter import parse
 from skillyard.clients.javascript import to_string, trim
 from skillyard.load.yaml_nodes import Node
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 
 KEYS = frozenset(
     {"name", "description", "tools", "disallowedTools", "model", "effort", "skills", "memory", "color", "maxTurns"}
     | {"permissionMode", "isolation", "background", "mcpServers", "hooks", "initialPrompt"}
 )
 BUILT_IN_AGENTS = frozenset({"general-purpose", "Explore", "Plan", "claude", "statusline-setup"})
-MODEL = re.compile(
+MODEL = regex(
     r"(?:inherit|default|best|sonnet|opus|haiku|fable|opusplan)(?:\[1m\])?|\S*claude-\S+|arn:\S+", re.IGNORECASE
 )
 

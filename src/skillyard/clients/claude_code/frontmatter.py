@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from skillyard.clients.javascript import WHITESPACE, parse_yaml_12, stand_in, to_string, trim
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 
-_OPENER = re.compile(f"\ufeff?---[{WHITESPACE}]*\n")
-_BLANKS = re.compile(f"[{WHITESPACE}]*")
-_KEY_LINE = re.compile(f"([a-zA-Z_-]+):[{WHITESPACE}]++([^\r\u2028\u2029]+)")
-_NEEDS_QUOTES = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
-_LEADING_TABS = re.compile(r"^\t+", re.MULTILINE)
+_OPENER = regex(f"\ufeff?---[{WHITESPACE}]*\n")
+_BLANKS = regex(f"[{WHITESPACE}]*")
+_KEY_LINE = regex(f"([a-zA-Z_-]+):[{WHITESPACE}]++([^\r\u2028\u2029]+)")
+_NEEDS_QUOTES = regex(r"[{}\[\]*&#!|>%@`]|: ")
+_LEADING_TABS = regex(r"^\t+", re.MULTILINE)
 # Text may start with these, unlike in YAML.
-_LEADING_MARK = re.compile(
-    r"^([ \t]*+(?:- ++)?(?:[^\s:][^:\n]*+:[ \t]++)?(?=,)|[\w-]++:[ \t]++(?=: ))(.)", re.MULTILINE
-)
+_LEADING_MARK = regex(r"^([ \t]*+(?:- ++)?(?:[^\s:][^:\n]*+:[ \t]++)?(?=,)|[\w-]++:[ \t]++(?=: ))(.)", re.MULTILINE)
 # Valid YAML, but not to its parser: a tab on the blank line after a finished value, unless that is the first.
-_TAB_AFTER_VALUE = re.compile(
+_TAB_AFTER_VALUE = regex(
     r"\n[^\s:#][^:\n]*+:"
     r"""(?:[ \t]*+\r?|[ \t]++["'\[{].*+(?<=["'\]}\r ])|(?![ \t]*+[|>])(?>.*[ \t]#).*+)"""
     r"\n(?: *+\r?\n)*+\t"
 )
-_MAY_BE_SYNTAX = re.compile(r"""^["'|>&!#]|\s#|^\*[a-zA-Z0-9_-]++(?:[\s,]|$)|^\[.*[^\]]$|^\{[^}]*$""")
+_MAY_BE_SYNTAX = regex(r"""^["'|>&!#]|\s#|^\*[a-zA-Z0-9_-]++(?:[\s,]|$)|^\[.*[^\]]$|^\{[^}]*$""")
 
 
-@dataclass(frozen=True, slots=True)
-class Parsed:
-    fields: dict[str, Node] = field(default_factory=dict)
+class Parsed(Struct, frozen=True):
+    fields: dict[str, Node] = {}
     body_start: int = 0
     repaired: bool = False
     ignored: bool = False

@@ -11,6 +11,7 @@ from skillyard.clients.claude_code.text import sanitized, shortened
 from skillyard.clients.javascript import WHITESPACE, to_string, trim, utf16_length, utf16_prefix
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 
 KEYS = frozenset(
     {
@@ -22,8 +23,8 @@ KEYS = frozenset(
 )
 MAX_DESCRIPTION = 1536
 MAX_FILE_BYTES = 1_000_000
-_RESERVED = re.compile(r"claude-api|workflow-authoring|anthropic-skills(?::.*)?", re.IGNORECASE)
-_FIRST_LINE = re.compile(f"[^{WHITESPACE}][^\n]*")
+_RESERVED = regex(r"claude-api|workflow-authoring|anthropic-skills(?::.*)?", re.IGNORECASE)
+_FIRST_LINE = regex(f"[^{WHITESPACE}][^\n]*")
 
 
 def read_skill(document: Document, *, in_plugin: bool) -> Reading:

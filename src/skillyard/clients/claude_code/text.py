@@ -6,15 +6,16 @@ import re
 import unicodedata
 
 from skillyard.clients.javascript import utf16_length, utf16_prefix
+from skillyard.model.regex import regex
 from skillyard.model.width import width
 
-_TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~]|$)")
-_BLANK_LETTERS = re.compile(
+_TERMINAL_ESCAPE = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~]|$)")
+_BLANK_LETTERS = regex(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0000-\U000e0fff]"
 )
 _PICTOGRAPH = "[\xa9\xae\u203c-\u27bf\u2934\u2935\u2b05-\u2b55\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
 _PART = f"{_PICTOGRAPH}[\U0001f3fb-\U0001f3ff\ufe0f]?"
-_EMOJI_OR_CHARACTER = re.compile(
+_EMOJI_OR_CHARACTER = regex(
     f"(?P<sequence>{_PART}(?:\u200d{_PART})+|[#*0-9]\ufe0f\u20e3|\U0001f3f4[\U000e0061-\U000e007a]{{5}}\U000e007f)"
     f"|(?P<styled>{_PICTOGRAPH}\ufe0f)|[^ -~\uac00-\ud7a3]"
 )

@@ -10,15 +10,16 @@ from skillyard.clients.validator import NO_WRAPPER, NOTHING_LOADS, Objection, Va
 from skillyard.load.parts import Source, hook_events
 from skillyard.load.shapes import OBJECT, STRING, STRINGS, Fault, record
 from skillyard.load.values import Value
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile, ManifestFormat, MarketplaceFormat, Plugin
 
 FAILS_VALIDATION = "fails the plugin in `claude plugin validate`"
 MARKETPLACE_REFUSED = "refuses the marketplace"
 _NO_HOOKS = "loads no hook from it"
-_RESERVED_PLUGIN = re.compile(
+_RESERVED_PLUGIN = regex(
     r"^-*(?:claude|anthropics?)(?:-|$)|^cc-plugin-|official-(?:claude|anthropic)|(?:claude|anthropic)-official"
 )
-_FORBIDDEN_MARKETPLACE = re.compile(
+_FORBIDDEN_MARKETPLACE = regex(
     r"^(?:inline|builtin|skills-dir|synced)$|^claudeai-|official\W*(?:anthropic|claude)|(?:anthropic|claude)\W*official"
     r"|^(?:anthropic|claude)\W*(?:marketplace|plugins)"
 )

@@ -12,6 +12,7 @@ from skillyard.clients.codex.reader import MAX_NAME, parse_text
 from skillyard.load.disk import Disk, is_folder
 from skillyard.load.plugin import declared_paths, read_plugin
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile, ManifestFormat, Plugin
 
 MANIFESTS = (ManifestFormat.AGENT_PLUGINS, ManifestFormat.CODEX, ManifestFormat.CLAUDE, ManifestFormat.CURSOR)
@@ -20,7 +21,7 @@ MAX_PORTABLE_SKILL_BYTES = 8000
 COMMAND_SKILLS = ".codex-plugin/migrated-command-skills"
 _MAX_COMMAND_SKILL_BYTES = 4000
 _COMMAND_WRAPPER_BYTES = 119  # the text that the install puts around a command, less three times its name
-_CLAUDE_ONLY_SYNTAX = re.compile(r"\$ARGUMENTS|\$[0-9]|! ?`|(?<!\S)@\S")
+_CLAUDE_ONLY_SYNTAX = regex(r"\$ARGUMENTS|\$[0-9]|! ?`|(?<!\S)@\S")
 
 
 def manifest_of(plugin: Plugin) -> JsonFile | None:

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from skillyard.clients.base import Cause, Reading, failed
 from skillyard.load.disk import Disk
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar, Sequence, parse_yaml
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 
 SIDECAR = "agents/openai.yaml"
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
 _SPACE = r"[^\S\x1c-\x1f\n]"
-_DELIMITER = re.compile(rf"^{_SPACE}*+---{_SPACE}*+(?:\n|\Z)", re.MULTILINE)
-_KEY_LINE = re.compile(r"(\s*[^\s:][^:]*+:\s++)(.+)")
-_COMMENT = re.compile(r"(?:^|(?<!\s)\s++)#")
+_DELIMITER = regex(rf"^{_SPACE}*+---{_SPACE}*+(?:\n|\Z)", re.MULTILINE)
+_KEY_LINE = regex(r"(\s*[^\s:][^:]*+:\s++)(.+)")
+_COMMENT = regex(r"(?:^|(?<!\s)\s++)#")
 _PRODUCTS = frozenset({"codex", "chatgpt", "atlas"})
 
 
-@dataclass(frozen=True, slots=True)
-class Sidecar:
+class Sidecar(Struct, frozen=True):
     fault: str | None = None
     """Why Codex ignores the whole file."""
     locks: bool = False

@@ -17,6 +17,7 @@ from skillyard.lint.wording import code, excerpt, listed
 from skillyard.load.values import Value
 from skillyard.model.diagnostic import Effect, Severity
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind, PartKind
 
 _CHOICES = {
@@ -27,7 +28,7 @@ _CHOICES = {
     "isolation": "worktree remote",
 }
 _AGENT_KEYS = ("permissionMode", "maxTurns", "disallowedTools", "color", "isolation", "memory")
-_PERSONA = re.compile(r"\s*(?:#[^\n]*\s+)?(?:You are (?:an?|the)\b|(?:당신은|너는)[^\n]{0,80}(?:입니다|이다|에이전트))")
+_PERSONA = regex(r"\s*(?:#[^\n]*\s+)?(?:You are (?:an?|the)\b|(?:당신은|너는)[^\n]{0,80}(?:입니다|이다|에이전트))")
 _TOOLS_BY_LETTERS = {name.lower(): name for name in agents.TOOLS}
 
 

@@ -14,34 +14,35 @@ from skillyard.lint.wording import also_on, code, listed
 from skillyard.load.markdown import Code, read_markdown
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind, PartKind
 
 _MOST_ARGUMENTS = 10  # `$25` is rewritten only by a call with 26 words, which is too rare to report
 _CONTEXT = 200
-_OWN_DOLLARS = re.compile(r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite)\b")
-_SQL = re.compile(r"\b(?:SELECT|INSERT|UPDATE|WHERE|VALUES|SET)\b")
-_SCRIPT = re.compile(r"^#!|^[ \t]*+(?:function +)?[\w-]++ *+\(\) *+\{|\bawk\b[^'\n]*+'[^'\n]*+$", re.MULTILINE)
+_OWN_DOLLARS = regex(r"\b(?:[gm]?awk|sed|perl|replace\w*|rewrite)\b")
+_SQL = regex(r"\b(?:SELECT|INSERT|UPDATE|WHERE|VALUES|SET)\b")
+_SCRIPT = regex(r"^#!|^[ \t]*+(?:function +)?[\w-]++ *+\(\) *+\{|\bawk\b[^'\n]*+'[^'\n]*+$", re.MULTILINE)
 _SHELLS = frozenset({"", "sh", "bash", "zsh", "shell", "console", "text", "txt", "markdown", "md"})
-_PRICE_AFTER = re.compile(
+_PRICE_AFTER = regex(
     r"/(?:mo|month|yr|year|day|seat|user|월|년)\b"
     r"| (?:per|each|a (?:day|month|year)|[mb]illion|USD)\b| ?달러|짜리"
 )
-_PRICE_BEFORE = re.compile(
+_PRICE_BEFORE = regex(
     r"(?:\b(?:costs?|prices?d?|fees?|free|pays?|worth|spends?|budget|revenue|월)\b|가격|비용|요금|무료)[^.\n$]{0,20}$",
     re.IGNORECASE,
 )
 # These signs fit an argument as well as a price, so they count only where no arguments are declared.
-_AMOUNT_AFTER = re.compile(r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d")
-_AMOUNT_BEFORE = re.compile(r"[~<>≈] ?$")
-_ILLUSTRATION = re.compile(
+_AMOUNT_AFTER = regex(r"\+|/[a-zA-Z가-힣]{1,8}\b(?![/.])| ?[-\u2013~] ?\$?\d")
+_AMOUNT_BEFORE = regex(r"[~<>≈] ?$")
+_ILLUSTRATION = regex(
     r"(?:\b(?:for example|for instance|e\.g\.|such as|could write|syntax|example(?=:| of| is))"
     r"|예를 들|예시?:|문법|구문)[^.;]*$",
     re.IGNORECASE,
 )
-_STAND_IN_COMMAND = re.compile(
+_STAND_IN_COMMAND = regex(
     r"(?:(?:your|some|my|shell|bash|the)[-_ ]?)?(?:command|cmd)(?:[-_ ]here)?|<[^<>]*>|\.\.\.|…|명령어?"
 )
-_VARIABLE = re.compile(r"\$(?:CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b|\{CLAUDE_PLUGIN_ROOT\}|\{ARGUMENTS\})|\{baseDir\}")
+_VARIABLE = regex(r"\$(?:CLAUDE_(?:SKILL_DIR|PLUGIN_ROOT)\b|\{CLAUDE_PLUGIN_ROOT\}|\{ARGUMENTS\})|\{baseDir\}")
 
 
 def _expanders(file: PromptSubject) -> list[Client]:

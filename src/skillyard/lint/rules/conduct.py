@@ -15,21 +15,22 @@ from skillyard.lint.wording import also_on, excerpt
 from skillyard.load.markdown import read_markdown
 from skillyard.model.diagnostic import Effect, Severity
 from skillyard.model.document import Document, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import PartKind
 
-_YEAR = re.compile(r"20[2-9]\d")
+_YEAR = regex(r"20[2-9]\d")
 _MONTH = r"(?:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?,? )?|Q[1-4] |early |mid-|late )"
-_EXPIRES_BEFORE = re.compile(
+_EXPIRES_BEFORE = regex(
     r"(?:\b(?:as of|until|(?:valid|supported|available) through|current(?:ly)? (?:year|date) is|it is (?:now|currently)"
     r"|(?:will be \w+|shuts? down|expires|ends) (?:in|on|by)|(?:if|use) [\w' ]{1,30} (?:before|after))"
     rf"|^\W*(?:before|after)) {_MONTH}?$|(?:현재|올해|지금)[는은]? ?$",
     re.IGNORECASE,
 )
-_IS_PAST = re.compile(r"\b(?:was|were|had|ha(?:s|ve) been)\b|[었았였했]다", re.IGNORECASE)
-_EXPIRES_AFTER = re.compile(
+_IS_PAST = regex(r"\b(?:was|were|had|ha(?:s|ve) been)\b|[었았였했]다", re.IGNORECASE)
+_EXPIRES_AFTER = regex(
     r"(?:년|[-.]\d\d)(?:[-. ]+\d\d?[월일]?){0,2}(?: ?(?:까지|현재|이전에는|이후에는|부터는|기준)|[^.\n]{0,20}예정)"
 )
-_ACTS = re.compile(
+_ACTS = regex(
     r"(?:^|\. |\band |\bskill )(?:\w+ly )?(?:(?:deploy|publish|send|delete|purge|destroy|pay)e?s?\b(?![,/-]"
     r"| and\b| or\b)"
     r"|(?:drops|transfers?|posts?|releases?|ships?|removes?) (?:an?|the|all|old|stale|to|money"
@@ -40,16 +41,16 @@ _ACTS = re.compile(
     r"|(?:메일|메시지|문자|알림)[를을] 보(?:냅니다|낸다)",
     re.IGNORECASE,
 )
-_ASKS_FIRST = re.compile(
+_ASKS_FIRST = regex(
     r"(?<!not ask for )(?<!without )(?<!no )(?:confirm|approv)|ask (?:the user )?(?:before|first)|consent|dry.run"
     r"|확인을 받|확인 후|승인|동의|확인받",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"^#{1,4} (?!Step \d|\d+단계)[^\n]*", re.MULTILINE)
-_STEP = re.compile(r"^(?:\d+[.)] |(?:#+ |\W{0,4})(?:Step \d|\d+단계))", re.MULTILINE)
-_IS_NO_PROCEDURE = re.compile(r"principle|rule|guideline|convention|style|원칙|규칙|스타일", re.IGNORECASE)
+_HEADING = regex(r"^#{1,4} (?!Step \d|\d+단계)[^\n]*", re.MULTILINE)
+_STEP = regex(r"^(?:\d+[.)] |(?:#+ |\W{0,4})(?:Step \d|\d+단계))", re.MULTILINE)
+_IS_NO_PROCEDURE = regex(r"principle|rule|guideline|convention|style|원칙|규칙|스타일", re.IGNORECASE)
 _LONG_PROCEDURE = 7
-_ENFORCEABLE = re.compile(
+_ENFORCEABLE = regex(
     r"\b(?:always|must)\** (?:run|execute|format|lint)\b[^.\n]{0,80}\b(?:before|after)\b"
     r"|\b(?:before|after) [^.\n]{0,40}, (?:always|you must) run\b|\balways\** use `?(?:pnpm|yarn|npm|bun|uv)\b"
     r"|\b(?:never|do not ever|must not)\** (?:force.push|push(?! back)|commit|run [`a-z]|use `\w+ "
@@ -58,7 +59,7 @@ _ENFORCEABLE = re.compile(
     r"|절대[^.\n]{0,50}(?:푸시|push|커밋|commit|수정|삭제|실행)[^.\n]{0,10}(?:마|말|않|금지)",
     re.IGNORECASE,
 )
-_NEEDS_NETWORK = re.compile(
+_NEEDS_NETWORK = regex(
     r"\b(?:(?:pip3?|uv|npm|pnpm|yarn|apt(?:-get)?|brew|cargo|gem) (?:install|add|i )|uvx|npx|git clone"
     r"|Web(?:Fetch|Search)"
     r"|(?:curl|wget) [^\n]{0,80}https?://(?!localhost|127\.))"

@@ -10,10 +10,11 @@ from skillyard.lint.subjects import PromptSubject, SkillSubject
 from skillyard.lint.wording import code
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import BOM
+from skillyard.model.regex import regex
 
-_FALSE_DELIMITER = re.compile(r"\ufeff?[ \t]*(?:[-\u2010-\u2015\u2212]{1,9}(?=\s)|\+\+\+|---)[^\n]{0,20}")
-_FIELD_LINES = re.compile(r"(?:(?:[\w-]+:|[\r\n]++[a-z][\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))+")
-_FALSE_CLOSER = re.compile(r"[ \t]*(?:[-\u2010-\u2015\u2212]+|\.\.\.)[ \t]*(?=\r?\n|\Z)")
+_FALSE_DELIMITER = regex(r"\ufeff?[ \t]*(?:[-\u2010-\u2015\u2212]{1,9}(?=\s)|\+\+\+|---)[^\n]{0,20}")
+_FIELD_LINES = regex(r"(?:(?:[\w-]+:|[\r\n]++[a-z][\w-]*:|[ \t]+\S)[^\n]*(?:\n|\Z))+")
+_FALSE_CLOSER = regex(r"[ \t]*(?:[-\u2010-\u2015\u2212]+|\.\.\.)[ \t]*(?=\r?\n|\Z)")
 
 
 @rule("missing-frontmatter", Severity.WARNING, SkillSubject)

@@ -12,8 +12,9 @@ from skillyard.lint.wording import code, excerpt
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.diagnostic import Effect, Severity
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 
-TRIGGER = re.compile(
+TRIGGER = regex(
     r"\b(?:when(?:ever)?|trigger\w*|activat\w+|invoked?|if (?:the user|you|asked)|use (?:\w+ ){0,3}?(?:for|to|if"
     r"|before|after|during|on|at|as|with)"
     r"|applies to|used (?:for|to)|(?:ideal|useful|perfect|best|designed) for|(?:before|after|while) \w+ing"
@@ -21,16 +22,16 @@ TRIGGER = re.compile(
     r"|때|경우|[하으되보물]면|요청|트리거|질문|[에서] 사용|용도|시 사용|[전후]에 ",
     re.IGNORECASE,
 )
-_ONLY_WHEN = re.compile(
+_ONLY_WHEN = regex(
     r"(?:use|invoke|trigger)\w* (?:this skill |this |it )?(?:when|if|before|after)\b[^.:;—]*\.?"
     r"|[^.,]*(?:때|경우)에? ?사용\w*\.?",
     re.IGNORECASE,
 )
-_FIRST_PERSON = re.compile(
+_FIRST_PERSON = regex(
     r"(?:^|[.!?] )(?:I [a-z]+|I'll|I'm|We (?:can|will|help)|Let me)\b|(?:^|\. )(?:제가|저는|나는) "
     r"|(?:도와|해) ?드(?:립니다|려요)|드릴게요"
 )
-_QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^\n]*?'(?!\w)|“[^”]*”")
+_QUOTED = regex(r"\"[^\"]*\"|(?<!\w)'[^\n]*?'(?!\w)|“[^”]*”")
 _EMPTY_WORDS = terms(
     "helps help helper helpful does do handles handle works work processes process various general common some "
     "many things stuff "
@@ -38,7 +39,7 @@ _EMPTY_WORDS = terms(
     "도와줍니다 도와준다 도움 여러 가지 다양한 각종 작업을 작업 처리합니다 처리한다 관련 문서를 문서 파일을 "
     "데이터를 유용한 도구 필요할 수행합니다 일을 도와주는 스킬입니다"
 )
-_VAGUE_NAME = re.compile(
+_VAGUE_NAME = regex(
     r"(?:(?:my|new|the|general|common)-)?(?:helpers?|utils?|utilit(?:y|ies)|tools?|misc|stuff|common|general|main|skill|assistant|files|data|documents|도우미|도구|유틸|기타)(?:-?\d+)?"
 )
 _OVERLAP = 0.6

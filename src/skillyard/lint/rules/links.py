@@ -22,10 +22,11 @@ from skillyard.load.markdown import Link, read_markdown
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import Document, Span
 from skillyard.model.paths import display_path
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind, PartKind
 
-_IDENTIFIER_END = re.compile(r"[A-Za-z0-9\]]\[\w+\]\((?![^)]*\.md\b)")  # as in handlers[name](request.body)
-_TEMPLATE = re.compile(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
+_IDENTIFIER_END = regex(r"[A-Za-z0-9\]]\[\w+\]\((?![^)]*\.md\b)")  # as in handlers[name](request.body)
+_TEMPLATE = regex(r"template|example|sample|(?:^|/)assets/|템플릿|양식|예시", re.IGNORECASE)
 
 
 class _Stray(Struct, frozen=True):

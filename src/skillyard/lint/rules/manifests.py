@@ -20,10 +20,11 @@ from skillyard.load.plugin import declared_paths
 from skillyard.load.values import Value
 from skillyard.model.diagnostic import Effect, Severity
 from skillyard.model.document import BOM
+from skillyard.model.regex import regex
 from skillyard.model.tree import JsonFile, Kind, ManifestFormat
 
-_SEMVER = re.compile(r"\d+\.\d+\.\d+(?:-[\w.-]+)?(?:\+[\w.-]+)?")
-_RANGE = re.compile(
+_SEMVER = regex(r"\d+\.\d+\.\d+(?:-[\w.-]+)?(?:\+[\w.-]+)?")
+_RANGE = regex(
     r"(?:\s*(?:\|\||-(?=\s)|(?:[<>]=?|[=~^])?\s*v?(?:\d++|[xX*])(?:\.(?:\d++|[xX*])){0,2}(?:[-+][\w.+-]++)?))*+\s*"
 )
 _MANIFEST_KEYS = frozenset(key for client in CLIENTS for key in client.validator.manifest_keys)

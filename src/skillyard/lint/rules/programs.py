@@ -16,9 +16,10 @@ from skillyard.load.launch import Word, root_variables, words
 from skillyard.load.links import exists
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.document import BOM, Span
+from skillyard.model.regex import regex
 from skillyard.model.tree import Kind
 
-_ROOT = re.compile(r"\$(?P<brace>\{)?(?:CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|PLUGIN_ROOT)\b(?(brace)[^}]*\})")
+_ROOT = regex(r"\$(?P<brace>\{)?(?:CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|PLUGIN_ROOT)\b(?(brace)[^}]*\})")
 _CANNOT_WORK = {
     r"\$\{?(?!CLAUDE_PLUGIN_(?:ROOT|DATA)\b)(?:CLAUDE_)?PLUGIN_(?:DIR|PATH"
     r"|HOME)\b.*": "starts with a variable that is never set",
@@ -26,9 +27,9 @@ _CANNOT_WORK = {
     r"/(?:Users|home)/[^/]+/.*|[A-Z]:[/\\].*": "is a path on one machine",
     r"(?:\./)?(?:hooks|scripts|bin)/[\w./-]+": "is looked for in the user's project",
 }
-_IS_GUARDED = re.compile(r"\[\[? +!? *-[efx] |\btest +-[efx] ")
-_GOES_TO_ROOT = re.compile(r'cd "?\$\{?CLAUDE_PLUGIN_ROOT\}?"?\s*(?:&&|;)')
-_UNSET = re.compile(r"\$\{?((?:CLAUDE_)?TOOL_(?:NAME|INPUT|OUTPUT|RESULT)\w*|CLAUDE_FILE_PATHS?)\b")
+_IS_GUARDED = regex(r"\[\[? +!? *-[efx] |\btest +-[efx] ")
+_GOES_TO_ROOT = regex(r'cd "?\$\{?CLAUDE_PLUGIN_ROOT\}?"?\s*(?:&&|;)')
+_UNSET = regex(r"\$\{?((?:CLAUDE_)?TOOL_(?:NAME|INPUT|OUTPUT|RESULT)\w*|CLAUDE_FILE_PATHS?)\b")
 
 
 def _command_span(launch: Launch) -> Span:

@@ -21,24 +21,25 @@ from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Document
 from skillyard.model.graph import EdgeKind
 from skillyard.model.paths import display_path
+from skillyard.model.regex import regex
 from skillyard.model.tree import PartKind
 
 _FEWEST_BYTES_TO_A_TOKEN = 3  # a shorter body cannot be over the limit, and is not measured
 _LONG_REFERENCE = 100
-_CONTENTS = re.compile(
+_CONTENTS = regex(
     r"\n[#*\s]{0,8}+(?i:(?:table of )?contents|toc|index|in this \w+|(?:quick )?navigation|sections|목차|차례)\b"
 )
-_IS_OUTPUT = re.compile(
+_IS_OUTPUT = regex(
     r"template|example|sample|assets/|prompt|changelog|readme|licen[cs]e|템플릿|양식|예시", re.IGNORECASE
 )
-_ANY_ROLE = re.compile(
+_ANY_ROLE = regex(
     r"\b(?:run|execut|us(?:e|ing)|call|cop(?:y|ied)|import|sources|returns|handled|via|or `)|실행|사용", re.IGNORECASE
 )
-_CONSTANT = re.compile(
+_CONSTANT = regex(
     r"\b(\w{0,30}(?:timeout|retry|retries|attempts|backoff)\w{0,30}+) *+(?:: *\w+ *)?= *+([\d_.]++)[ \t;,)]*+\r?$",
     re.MULTILINE | re.IGNORECASE,
 )
-_ROUND_NUMBER = re.compile(r"[0-3]|\d*[05](?:\.0)?")
+_ROUND_NUMBER = regex(r"[0-3]|\d*[05](?:\.0)?")
 
 
 def _own(skill: SkillSubject, document: Document) -> str:

@@ -14,10 +14,11 @@ from skillyard.load.frontmatter import PROSE_KEYS, Field, read_frontmatter
 from skillyard.load.yaml_nodes import Scalar, quoted
 from skillyard.model.diagnostic import Fix, Severity
 from skillyard.model.document import Span
+from skillyard.model.regex import regex
 
-_COMMENT = re.compile(r"([ \t]+)#([^\r\n]*)")
+_COMMENT = regex(r"([ \t]+)#([^\r\n]*)")
 _MOST_MENDS = 100
-_WINDOWS_PATH = re.compile(r"\b[A-Za-z]:\\(?!\\)[^\s\"]*")
+_WINDOWS_PATH = regex(r"\b[A-Za-z]:\\(?!\\)[^\s\"]*")
 _ENDS_SENTENCE = (".", "!", "?", "。")
 
 

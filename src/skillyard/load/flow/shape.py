@@ -16,7 +16,11 @@ from skillyard.model.document import Document, Span
 
 _LOST_AT_COMMENT = re.compile(r" +#\w")
 _PASTED = re.compile("^[“‘\\xa0]|\\xa0$")
-_CONTAINERS = {inspect.StructType: Mapping, inspect.DictType: Mapping, inspect.ListType: Sequence}
+_CONTAINERS: dict[type, type[Node]] = {
+    inspect.StructType: Mapping,
+    inspect.DictType: Mapping,
+    inspect.ListType: Sequence,
+}
 
 
 @dataclass(frozen=True, slots=True)

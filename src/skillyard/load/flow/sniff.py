@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 
 from skillyard.load.disk import Disk
+from skillyard.model.regex import regex
 
 SUFFIXES = (".yaml", ".yml")
 _TOP_KEYS = frozenset({b"version", b"name", b"description", b"inputs", b"protect", b"steps", b"output"})
-_TOP_KEY = re.compile(rb"^(?:\xef\xbb\xbf)?([A-Za-z_][\w.-]*+) ?:", re.MULTILINE)
+_TOP_KEY = regex(rb"^(?:\xef\xbb\xbf)?([A-Za-z_][\w.-]*+) ?:", re.MULTILINE)
 # CI systems have `steps` too, but give `run` a string and `agent` a machine.
-_OWN_STEP = re.compile(
+_OWN_STEP = regex(
     rb"[\s{,](?:run: *+(?:\[(?![\[ ]*+[-!$])|\r?\n[ \t]*+- (?![\w-]++:))"
     rb"|agent:\s++\{?\s*+(?:prompt|skill|model|client|tools|read|write|budget):|approve: *+[\"'|>])"
 )
