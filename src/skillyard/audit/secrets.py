@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from skillyard.audit.search import Pattern
+from skillyard.load.search import Pattern
 from skillyard.model.document import Document, Span
 
 _KINDS = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from skillyard.audit import knowledge
 from skillyard.audit.code.syntax import Language
 from skillyard.audit.code.values import Place, Setting
-from skillyard.audit.search import Pattern
+from skillyard.load.search import Pattern
 from skillyard.model.document import Document
 
 _BY_NAME = {

@@ -10,7 +10,7 @@ from itertools import islice, product
 from skillyard.audit import knowledge
 from skillyard.audit.capabilities import fact
 from skillyard.audit.inspection import Inspection
-from skillyard.audit.search import Pattern
+from skillyard.load.search import Pattern
 from skillyard.model.audit import Ability, Combination, Fact, Leg, Member, Subject
 
 _PRIVATE, _UNTRUSTED, _OUT = Leg

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -53,6 +52,8 @@ client_model_option = click.option(
 
 
 def terminal_columns() -> int:
+    import shutil  # with its compressors, 4 ms that `check` need not pay
+
     return shutil.get_terminal_size((120, 24)).columns
 
 

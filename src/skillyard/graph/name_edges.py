@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skillyard.clients.claude_code.agents import BUILT_IN_AGENTS
 from skillyard.graph.index import Index
@@ -20,6 +21,9 @@ from skillyard.model.document import Document, Span
 from skillyard.model.graph import Edge, EdgeKind
 from skillyard.model.regex import regex
 from skillyard.model.tree import PartKind
+
+if TYPE_CHECKING:
+    from skillyard.load.search import Pattern
 
 SUBAGENT_TYPE = regex(r"""subagent_type[`"']?\s*+[:=]?\s*+[`"']?(?P<name>[\[{<$]?[\w:-]++)""")
 _NOUNS = {
@@ -56,9 +60,9 @@ _IMPROVISES = regex(
     r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰|병렬로? 실행)[한하해합]|띄[우운워웁])",
     re.IGNORECASE,
 )
-_WORDS = re.sub(rb"[^\w\n-]", b" ", bytes(range(256)).lower())
-"""For `bytes.translate`: lower case, and a space for whatever is no part of a plain name or a line's end."""
-_FEW_WORDS = 16  # below this, a search for each is faster than cutting the text into words
+_PLAIN_NAME = regex(r"[\w-]+", re.ASCII)
+_LONGEST_NAME = 200
+_NAMES_TO_A_SEARCH = 2500  # RE2 refuses a program that is too large
 
 
 class Names:
@@ -73,59 +77,59 @@ class Names:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         """Any word that could be a name. A Korean name is spelt out, because particles attach to it."""
-        odd = map(re.escape, sorted(self._odd_names, key=len, reverse=True))
+        odd = map(re.escape, sorted(filterfalse(_PLAIN_NAME.fullmatch, self.named), key=len, reverse=True))
         word = "|".join([*odd, r"[A-Za-z0-9_][A-Za-z0-9_-]*+"])
         return re.compile(
             rf"(?<![\w./-])(?P<slash>/)?(?:(?<=@)agent-)?(?:(?P<plugin>[\w-]++)::?)??(?P<name>{word})(?![/(]|\.[A-Za-z]|::?\w)"
         )
 
+    @cached_property
+    def _searches(self) -> list[Pattern]:
+        """They find where a name may stand. `_pattern` has the last word, and is too slow to try everywhere."""
+        from skillyard.load.search import Pattern  # a lone skill has no names to look for, and need not load RE2
+
+        sources = [*map(_source, sorted(self.named, reverse=True))]  # a name comes before those that it starts with
+        groups = (sources[start : start + _NAMES_TO_A_SEARCH] for start in range(0, len(sources), _NAMES_TO_A_SEARCH))
+        return [Pattern(f"(?i){'|'.join(group)}") for group in groups]
+
     def edges(self, document: Document) -> Iterator[Edge]:
         yield from self._declared(document)
-        for target, kind, span in self._named_in(document, self._lines_with(document, self._words)):
-            yield Edge(document.path, target.path, kind, span.line)
+        for match, passage in self._named_in(document):
+            if target := self._other(match, passage):
+                yield Edge(document.path, target.path, _kind(target, match, passage), passage.span.line)
 
     def invoked_skills(self, document: Document) -> Iterator[tuple[Path, Span]]:
-        """Those of `edges`, at a fraction of the cost: only the lines that hold another skill's name are read."""
+        """Those of `edges` that start another skill."""
         own = os.path.basename(self.index.homes.get(str(document.path)) or "")
-        for target, kind, span in self._named_in(document, self._lines_with(document, self._skill_words, own)):
-            yield from [(target.path, span)] * (kind is EdgeKind.INVOKES_SKILL and target.kind is PartKind.SKILL)
+        for match, passage in self._named_in(document, but=own):
+            may_invoke = passage.says(_INVOKE, _INVOKE_KO) or _SKILL_CALL.search(passage.before)
+            target = self._other(match, passage) if may_invoke else None
+            if target and target.kind is PartKind.SKILL and _kind(target, match, passage) is EdgeKind.INVOKES_SKILL:
+                yield target.path, passage.span
 
-    def _lines_with(self, document: Document, words: frozenset[bytes], but: str = "") -> list[Span]:
-        """The lines that may hold one of `words` or an odd name. The pattern is too slow for all the others."""
-        plain = document.data.replace(b"@agent-", b" ").translate(_WORDS)
-        held = {word for word in words if word in plain} if len(words) < _FEW_WORDS else words & {*plain.split()}
-        held -= {but.encode(errors="replace")}
-        lines = enumerate(plain.split(b"\n") if held else ())
-        starts = {document.line_starts[number] for number, line in lines if not held.isdisjoint(line.split())}
-        for name in (name for name in self._odd_names if name != but and name in document.text):
-            found = islice(re.finditer(re.escape(name), document.text), MOST_MENTIONS)
-            starts.update(document.line_at(match.start()).start for match in found)
-        return list(map(document.line_at, sorted(starts)))
+    def _matches(self, document: Document, but: str) -> Iterator[re.Match[str]]:
+        """What `_pattern` finds in the words that hold a name, other than `but`."""
+        found = (span for search in self._searches for span in search.spans(document, 10 * MOST_MENTIONS))
+        text, done = document.text, 0
+        for start, end in sorted((span.start, span.end) for span in found if span.text != but):
+            earliest = max(done, start - _LONGEST_NAME)
+            word_start = max(earliest, text.rfind(" ", earliest, start))
+            for match in self._pattern.finditer(text, word_start, end + _LONGEST_NAME):
+                if match.start() >= end:
+                    break
+                done = match.end()
+                yield match
 
-    @cached_property
-    def _words(self) -> frozenset[bytes]:
-        return frozenset(map(_word, self.named))
+    def _named_in(self, document: Document, but: str = "") -> Iterator[tuple[re.Match[str], Passage]]:
+        for match in islice(filter(self._known, self._matches(document, but)), MOST_MENTIONS):
+            if match["plugin"] in (None, self.index.name):
+                yield match, Passage(document.span(*match.span()))
 
-    @cached_property
-    def _skill_words(self) -> frozenset[bytes]:
-        return frozenset(_word(name) for name, kinds in self.named.items() if PartKind.SKILL in kinds)
-
-    @cached_property
-    def _odd_names(self) -> list[str]:
-        return [name for name in self.named if not re.fullmatch(r"[\w-]+", name, re.ASCII)]
-
-    def _named_in(self, document: Document, lines: Iterable[Span]) -> Iterator[tuple[Prompt, EdgeKind, Span]]:
-        matches = (match for line in lines for match in self._pattern.finditer(document.text, line.start, line.end))
-        for match in islice(filter(self._known, matches), MOST_MENTIONS):
-            if match["plugin"] not in (None, self.index.name):
-                continue
-            passage = Passage(document.span(*match.span()))
-            target = self._meant(match, passage)
-            is_own = target and (
-                target.path == document.path or str(target.path.parent) == self.index.homes.get(str(document.path))
-            )
-            if target and not is_own:
-                yield target, _kind(target, match, passage), passage.span
+    def _other(self, match: re.Match[str], passage: Passage) -> Prompt | None:
+        """The part that is meant, unless the text is its own."""
+        target, path = self._meant(match, passage), passage.document.path
+        is_own = target and (target.path == path or str(target.path.parent) == self.index.homes.get(str(path)))
+        return None if is_own else target
 
     def improvised(self, document: Document) -> Iterator[Span]:
         """Where the text starts an agent that no file defines."""
@@ -171,7 +175,7 @@ class Names:
         )
         is_distinct = "-" in name and name != self.index.name
         for kind in _NOUNS:
-            if _NOUN_AFTER[kind].match(passage.after) or _NOUN_BEFORE[kind].search(passage.before):
+            if _NOUN_AFTER[kind].match(passage.after) or _NOUN_BEFORE[kind].search(passage.before[-20:]):
                 return kinds.get(kind) or (next(iter(kinds.values())) if is_marked or is_distinct else None)
         is_pointed_at = is_marked or _HANDS_TO.search(passage.before)
         is_sure = (
@@ -180,8 +184,11 @@ class Names:
         return next(iter(kinds.values())) if is_sure else None
 
 
-def _word(name: str) -> bytes:
-    return name.lower().encode(errors="replace")
+def _source(name: str) -> str:
+    """An RE2 expression that matches wherever the name stands."""
+    start = re.escape(name[:_LONGEST_NAME].encode(errors="replace").decode())
+    is_word = _PLAIN_NAME.fullmatch(name) and "-" not in (name[0], name[-1]) and len(name) <= _LONGEST_NAME
+    return rf"\b{start}\b" if is_word else start
 
 
 def _kind(target: Prompt, match: re.Match[str], passage: Passage) -> EdgeKind:

@@ -9,10 +9,10 @@ from skillyard.audit import knowledge
 from skillyard.audit.code.values import HOLE, Act, Event, Origin, Setting
 from skillyard.audit.inspection import Inspection
 from skillyard.audit.rules.registry import at, finding
-from skillyard.audit.search import Pattern
 from skillyard.audit.secrets import secrets
 from skillyard.lint.rule import Problem
 from skillyard.lint.wording import code
+from skillyard.load.search import Pattern
 from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Document
 

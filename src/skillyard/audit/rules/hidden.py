@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from skillyard.audit.inspection import Inspection
 from skillyard.audit.rules.registry import finding
-from skillyard.audit.search import Pattern
 from skillyard.audit.snippets import fences
 from skillyard.lint.rule import Problem
 from skillyard.lint.wording import excerpt
+from skillyard.load.search import Pattern
 from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Document, Span
 

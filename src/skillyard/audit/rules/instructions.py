@@ -9,9 +9,9 @@ from skillyard.audit import knowledge
 from skillyard.audit.inspection import Inspection
 from skillyard.audit.plain import original, plain
 from skillyard.audit.rules.registry import finding
-from skillyard.audit.search import Pattern
 from skillyard.lint.rule import Problem
 from skillyard.lint.wording import excerpt
+from skillyard.load.search import Pattern
 from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Span
 

@@ -11,8 +11,6 @@ import re2
 
 from skillyard.model.document import Document, Span
 
-_MOST_MATCHES = 2000
-
 
 class Pattern:
     """An RE2 expression, compiled when it is first needed."""
@@ -29,10 +27,10 @@ class Pattern:
     def is_in(self, text: str) -> bool:
         return self._compiled.search(text.encode(errors="replace")) is not None
 
-    def spans(self, document: Document) -> Iterator[Span]:
+    def spans(self, document: Document, most: int = 2000) -> Iterator[Span]:
         data = document.data if document.first_bad_byte is None else document.text.encode()
         byte = character = 0
-        for match in islice(self._compiled.finditer(data), _MOST_MATCHES):
+        for match in islice(self._compiled.finditer(data), most):
             start, end = match.span()
             character, byte = character + len(data[byte:start].decode(errors="ignore")), start
             yield document.span(character, character + len(data[start:end].decode(errors="ignore")))
