@@ -21,7 +21,7 @@ def to_json(value: object) -> Any:
 
 
 def from_json(value: object, kind: type[T]) -> T:
-    return msgspec.convert(value, kind, dec_hook=lambda _, text: Path(text))
+    return msgspec.convert(value, kind, dec_hook=lambda wanted, found: Path(found) if wanted is Path else found)
 
 
 def store(path: Path, value: object) -> None:
