@@ -26,7 +26,7 @@ from skillyard.load.archive import unpack
 from skillyard.load.disk import and_parents, normalized
 from skillyard.load.inventory import Inventory
 from skillyard.load.survey import given_folder
-from skillyard.model.audit import AuditResult, Finding, Subject, Verdict
+from skillyard.model.audit import AuditResult, Finding, Leg, Subject, Verdict
 from skillyard.model.diagnostic import Diagnostic, Severity
 from skillyard.model.document import Document, Location, Span
 from skillyard.model.paths import display_path
@@ -35,6 +35,9 @@ _MOST_FINDINGS = 200  # of one rule and one severity in one subject
 _MASK_REACH = 400
 _INVISIBLE_RUN = re.compile("[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\U000e0000-\U000e01ef]{3,}")
 _BATCH = 8  # subjects handed to a worker at a time
+_Skills = dict[Path, tuple[Subject, list[Path]]]
+"""Each skill by its folder, with the skills that it leads to."""
+_Sources = dict[Leg, set[Path]]
 
 
 def is_packed(path: Path) -> bool:
@@ -87,7 +90,8 @@ def _subjects(root: Path, shown_as: Path, processes: int) -> list[Subject]:
     batches = _Batches(root, targets)
     found = [each for batch in spread(batches.inspect, batches.sizes, processes) for each in batch]
     by_path = {subject.path: (subject, others) for subject, others in found if subject and subject.kind == "skill"}
-    return [_with_legs_of(subject, others, by_path) for subject, others in found if subject]
+    sources = _leg_sources(by_path)
+    return [_with_legs_of(subject, others, by_path, sources) for subject, others in found if subject]
 
 
 def _inspect(target: Target, root: Path, taken: Collection[Path]) -> tuple[Subject | None, list[Path]]:
@@ -159,13 +163,33 @@ def _located(span: Span) -> Location:
     return replace(span.locate(), excerpt=(before, marked, after))
 
 
-def _with_legs_of(subject: Subject, others: list[Path], skills: dict[Path, tuple[Subject, list[Path]]]) -> Subject:
-    reached, legs = list(others), list(subject.legs)
+def _with_legs_of(subject: Subject, others: list[Path], skills: _Skills, sources: _Sources) -> Subject:
+    """With the legs of the skills that it leads to, the nearest first."""
+    reached, seen, legs = list(others), set(others), list(subject.legs)
+    missing = {leg for leg, paths in sources.items() if not paths.isdisjoint(others)} - {each.kind for each in legs}
     for path in reached:
-        if path in skills:
+        if missing and path in skills:
             legs += skills[path][0].legs
-            reached += [each for each in skills[path][1] if each not in reached]
+            missing -= {each.kind for each in skills[path][0].legs}
+            reached += [each for each in skills[path][1] if each not in seen]
+            seen.update(skills[path][1])
     return replace(subject, legs=tuple(trifecta.first_of_each_leg(legs)))
+
+
+def _leg_sources(skills: _Skills) -> _Sources:
+    """For each leg, the skills that have it or lead to it. It spares the others a search in vain."""
+    callers: dict[Path, list[Path]] = defaultdict(list)
+    for path, (_, others) in skills.items():
+        for other in others:
+            callers[other].append(path)
+    sources: _Sources = {}
+    for leg in Leg:
+        pending = [path for path, (subject, _) in skills.items() if any(each.kind is leg for each in subject.legs)]
+        sources[leg] = set(pending)
+        for path in pending:
+            pending += [each for each in callers[path] if each not in sources[leg]]
+            sources[leg].update(callers[path])
+    return sources
 
 
 def _shown(subject: Subject, shown: Callable[[Path], Path]) -> Subject:

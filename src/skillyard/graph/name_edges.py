@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from skillyard.clients.claude_code.agents import BUILT_IN_AGENTS
 from skillyard.graph.index import Index
 from skillyard.graph.mentions import MOST_MENTIONS
-from skillyard.graph.passage import Passage
+from skillyard.graph.passage import REACH, Passage
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.parts import Prompt
 from skillyard.load.values import Value
@@ -94,16 +94,17 @@ class Names:
 
     def edges(self, document: Document) -> Iterator[Edge]:
         yield from self._declared(document)
-        for match, passage in self._named_in(document):
+        for match in self._named_in(document):
+            passage = Passage(document.span(*match.span()))
             if target := self._other(match, passage):
                 yield Edge(document.path, target.path, _kind(target, match, passage), passage.span.line)
 
     def invoked_skills(self, document: Document) -> Iterator[tuple[Path, Span]]:
         """Those of `edges` that start another skill."""
         own = os.path.basename(self.index.homes.get(str(document.path)) or "")
-        for match, passage in self._named_in(document, but=own):
-            may_invoke = passage.says(_INVOKE, _INVOKE_KO) or _SKILL_CALL.search(passage.before)
-            target = self._other(match, passage) if may_invoke else None
+        for match in filter(_may_invoke, self._named_in(document, but=own)):
+            passage = Passage(document.span(*match.span()))
+            target = self._other(match, passage)
             if target and target.kind is PartKind.SKILL and _kind(target, match, passage) is EdgeKind.INVOKES_SKILL:
                 yield target.path, passage.span
 
@@ -120,10 +121,10 @@ class Names:
                 done = match.end()
                 yield match
 
-    def _named_in(self, document: Document, but: str = "") -> Iterator[tuple[re.Match[str], Passage]]:
+    def _named_in(self, document: Document, but: str = "") -> Iterator[re.Match[str]]:
         for match in islice(filter(self._known, self._matches(document, but)), MOST_MENTIONS):
             if match["plugin"] in (None, self.index.name):
-                yield match, Passage(document.span(*match.span()))
+                yield match
 
     def _other(self, match: re.Match[str], passage: Passage) -> Prompt | None:
         """The part that is meant, unless the text is its own."""
@@ -182,6 +183,15 @@ class Names:
             match["plugin"] or is_distinct or (is_pointed_at and PartKind.AGENT in kinds and name != self.index.name)
         )
         return next(iter(kinds.values())) if is_sure else None
+
+
+def _may_invoke(match: re.Match[str]) -> bool:
+    """False where `_kind` could find no call, which the bare line tells sooner than a passage does."""
+    before = match.string[max(match.start() - REACH, 0) : match.start()].rpartition("\n")[2]
+    after = match.string[match.end() : match.end() + REACH]
+    return bool(
+        _INVOKE.search(before[-80:]) or _INVOKE_KO.match(after) or ("kill" in before and _SKILL_CALL.search(before))
+    )
 
 
 def _source(name: str) -> str:

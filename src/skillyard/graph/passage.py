@@ -10,7 +10,7 @@ from skillyard.load.markdown import Code, read_markdown
 from skillyard.model.document import Span
 from skillyard.model.regex import regex
 
-_REACH = 300
+REACH = 300
 _LEAD_IN_REACH = 3000
 _SENTENCE_END = regex(r"[.!?。](?<!\de\.)(?<![\s\d]\d\.)(?<!^\d\.)(?<!e\.g\.)(?:\*\*)?\s+|; ")
 _LIST_ITEM = regex(r"\s*(?:[-*+>|]|\d+[.)])\s|\s*[`\[]")
@@ -33,10 +33,10 @@ class Passage:
         self.span, self.document = span, span.document
         line, text = span.document.line_at(span.start), span.document.text
         self.line = line
-        self.line_before = text[max(line.start, span.start - _REACH) : span.start]
+        self.line_before = text[max(line.start, span.start - REACH) : span.start]
         self.before = _SENTENCE_END.split(self.line_before)[-1]
         """The sentence up to the reference."""
-        self.after = _SENTENCE_END.split(text[span.end : min(line.end, span.end + _REACH)])[0]
+        self.after = _SENTENCE_END.split(text[span.end : min(line.end, span.end + REACH)])[0]
 
     @cached_property
     def code(self) -> Code | None:
@@ -63,7 +63,7 @@ class Passage:
         is_lead = (
             line for line in self._lines_above if line.rstrip("* \r").endswith(":") or not _LIST_ITEM.match(line)
         )
-        return next(is_lead, "")[-_REACH:]
+        return next(is_lead, "")[-REACH:]
 
     @property
     def is_aside(self) -> bool:
@@ -75,7 +75,7 @@ class Passage:
     def is_no_instruction(self) -> bool:
         """It is forbidden, or it is part of a diagram, a sample dialogue or the frontmatter."""
         forbids = _FORBIDS_BEFORE.search(self.before) or _FORBIDS_AFTER.match(self.after)
-        return bool(forbids or _SAMPLE.search(self.line.text[:_REACH]) or self.in_frontmatter)
+        return bool(forbids or _SAMPLE.search(self.line.text[:REACH]) or self.in_frontmatter)
 
     def says(self, english: re.Pattern[str], korean: re.Pattern[str]) -> bool:
         """English puts the verb before its object, and Korean after."""
