@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+SKILL_SCANNER := .venv/scanner/bin/skill-scanner
 # The npm folder with the clients. Name your own to hold the models against other releases.
 CLIENTS ?= conformance
 # Where `make live` keeps llama.cpp and its model: about 3 GB.
@@ -42,10 +43,16 @@ fuzz: $(READY)
 live: $(READY)
 	$(BIN)/python -m live --cache "$(LIVE_CACHE)" $(ARGS)
 
-bench: $(READY)
+# It has a venv of its own, because it brings so many libraries.
+$(SKILL_SCANNER):
+	$(PYTHON) -m venv .venv/scanner
+	.venv/scanner/bin/pip install --quiet --disable-pip-version-check cisco-ai-skill-scanner==2.3.2
+
+# SCANNER=1 also times `audit` against its peer, which takes minutes to install and to run.
+bench: $(READY) $(if $(SCANNER),$(SKILL_SCANNER))
 	$(BIN)/pip install --quiet --disable-pip-version-check -r bench/requirements.txt
-	$(BIN)/python -m bench.speed $(if $(CORPUS),"$(CORPUS)")
 	$(BIN)/python -m bench.install
+	$(BIN)/python -m bench.speed $(if $(CORPUS),"$(CORPUS)") $(if $(SCANNER),--scanner $(SKILL_SCANNER))
 
 # Needs Chromium on the PATH, and a Korean font.
 screenshot: $(READY)
