@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Literal
 
-from skillyard.clients.claude_code.body import placeholders, shell_commands
+from skillyard.clients.claude_code.body import placeholders
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.conversation import Active, Conversation, Ending
 from skillyard.runtime.entries import Entry, substituted
 from skillyard.runtime.hooks import Hook, usable_hooks
 from skillyard.runtime.library import own_hooks
+from skillyard.runtime.load_time import text_and_commands
 from skillyard.runtime.messages import Call
 from skillyard.runtime.permissions import DeniedError
 from skillyard.runtime.rules import RULE, Rule
@@ -39,7 +40,7 @@ async def attach(conversation: Conversation, entry: Entry, arguments: str, by: S
         text += f"\n\nARGUMENTS: {arguments}" * bool(arguments)
         active = earlier
     else:
-        text = await _with_command_output(staged, entry.expand(arguments, run.variables))
+        text = await _with_command_output(staged, *text_and_commands(entry, arguments, run.variables))
         active = Active(entry, arguments, text)
         run.recorder.add(event, conversation.id)
         run.disclosed.add(entry)
@@ -71,17 +72,14 @@ def _still_holds(earlier: Active, arguments: str) -> bool:
     return earlier.is_whole and (arguments == earlier.arguments or not depends_on_arguments)
 
 
-async def _with_command_output(conversation: Conversation, text: str) -> str:
+async def _with_command_output(conversation: Conversation, texts: list[str], commands: list[str]) -> str:
     """A load-time command is a Bash call like any other, and one that fails undoes the activation."""
-    pieces, position = [], 0
-    for number, command in enumerate(shell_commands(text)):
-        if command.start < position:
-            continue
-        result = await result_of(conversation, Call.of(f"load_{number}", "Bash", command=command.text))
+    pieces = texts[:1]
+    for number, (command, following) in enumerate(zip(commands, texts[1:], strict=True)):
+        result = await result_of(conversation, Call.of(f"load_{number}", "Bash", command=command))
         if result.is_error:
             failure = DeniedError if result.denied else SkillyardError
-            raise failure(f"the skill did not load, because of its command `{command.text}`: {result.text}")
-        conversation.notice(f"ran the skill's command `{command.text}`")
-        pieces += [text[position : command.start], result.text]
-        position = command.end
-    return "".join([*pieces, text[position:]])
+            raise failure(f"the skill did not load, because of its command `{command}`: {result.text}")
+        conversation.notice(f"ran the skill's command `{command}`")
+        pieces += [result.text, following]
+    return "".join(pieces)

@@ -88,8 +88,12 @@ def expand(session: Session, skill: Loaded, arguments: str) -> str:
     return f"Base directory for this skill: {folder}\n\n{text}" if is_skill else text
 
 
+def argument_words(arguments: str) -> list[str]:
+    return [_QUOTED.sub(lambda part: part[part.lastindex or 0], word) for word in _WORD.findall(arguments)]
+
+
 def with_arguments(text: str, arguments: str, names: list[str]) -> str:
-    words = [_QUOTED.sub(lambda part: part[part.lastindex or 0], word) for word in _WORD.findall(arguments)]
+    words = argument_words(arguments)
     pieces, position, used = [], 0, False
     for found in placeholders(text, names):
         if found.escaped:
