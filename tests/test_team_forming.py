@@ -186,6 +186,7 @@ def test_a_roster_as_windows_and_macos_save_it(write):
         (["--roster", "newer.toml"], "format version 2"),
         (["--roster", "typo.toml"], "unknown field `write`"),
         (["--roster", "missing.toml"], "does not exist"),
+        (["--roster", "curly.toml"], "curly quotes"),
         (["resum"], "No such command"),
         (["team.toml"], "--roster team.toml"),
         ([" "], "what the team is for"),
@@ -196,5 +197,6 @@ def test_a_roster_as_windows_and_macos_save_it(write):
 )
 def test_bad_input_is_refused_before_anything_is_spent(measure, write, arguments, says):
     write({"newer.toml": roster(LEAD, version=2, more=1), "typo.toml": roster(LEAD, AUTHOR | {"write": ["a"]})})
+    write({"curly.toml": "name = “crew”"})
     done = measure(Crew(), "team", *arguments, "--yes")
     assert (done.status, says in done.err, done.requests, Path(".skillyard").exists()) == (2, True, [], False)

@@ -1,19 +1,17 @@
 """Teams that are killed, or spread over workers."""
 
-import json
+import os
 import threading
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-import pytest
-
 from tests.evaluating import is_first, prompt_of
+from tests.forked import forked
 from tests.model_server import Fault, ModelServer
 from tests.postgres import database, postgres  # noqa: F401 (fixtures)
 from tests.running import calls
 from tests.teaming import AUTHOR, LEAD, Crew, card, composed, leading, memory, note, put, send, verdict, woken
-from tests.test_eval_resume import started
 
 TEAM = ("team", "Write a guide.", "--model", "compat:m", "--yes", "--format", "json")
 WHOLE = Counter({"You are about": 1, "Compose a team": 1, "You are validating": 2, "lead": 4, "scout": 2, "author": 2})
@@ -24,9 +22,9 @@ def part_of(body):
 
 
 class Stalling:
-    """Plays two rounds, and holds back the nth request of one part."""
+    """Plays two rounds, and holds back the nth request of each given part."""
 
-    def __init__(self, part, number):
+    def __init__(self, *places):
         members = {
             "lead": leading("scout"),
             "scout": lambda me: [calls(note("findings", f"Fact {me.round}."), send("author"))],
@@ -36,32 +34,39 @@ class Stalling:
         }
         verdicts = [lambda body: verdict() if "docs/2.md" in prompt_of(body) else verdict(completeness="No part 2.")]
         self.crew = Crew(members, teams=[composed(LEAD, card("scout", "researcher"), AUTHOR)], verdicts=verdicts)
-        self.at, self.seen, self.begun = (part, number), Counter(), Counter()
-        self.stalled, self.go = threading.Event(), threading.Event()
+        self.seen, self.begun = Counter(), Counter()
+        self.holds = {place: (threading.Event(), threading.Event()) for place in places}
 
     def __call__(self, body):
         self.seen[part := part_of(body)] += 1
         self.begun[part] += is_first(body)
-        if (part, self.seen[part]) == self.at:
-            self.stalled.set()
-            self.go.wait(60)
+        if hold := self.holds.get((part, self.seen[part])):
+            stalled, go = hold
+            stalled.set()
+            go.wait(60)
         return self.crew(body)
+
+
+def started(server, home, *arguments):
+    return forked(arguments, {"HOME": str(home), "PATH": os.defpath, "TMPDIR": str(home), **server.env})
 
 
 def assert_whole(result, model):
     assert (result["passed"], result["files"], result["tokens"]) == (True, ["docs/1.md", "docs/2.md"], 18 * 15)
-    assert model.begun == WHOLE + Counter([model.at[0]]), "only what was cut off begins again"
+    assert model.begun == WHOLE + Counter(part for part, _ in model.holds), "only what was cut off begins again"
     assert [memory("progress").count(each) for each in ("Wrote 1.", "Wrote 2.", "Round 1 fell")] == [1, 1, 1]
 
 
-@pytest.mark.parametrize(("part", "number"), [("Compose a team", 1), ("author", 4), ("You are validating", 2)])
-def test_a_killed_team_resumes_and_repeats_no_finished_work(fast_cli, home, tmp_path, part, number):
-    model = Stalling(part, number)
+def test_a_killed_team_resumes_and_repeats_no_finished_work(fast_cli, home, tmp_path):
+    model, command = Stalling(("Compose a team", 1), ("author", 4), ("You are validating", 2)), TEAM
     with ModelServer(model) as server:
-        with started(server, home, *TEAM):
-            assert model.stalled.wait(60)
-            assert "in use" in fast_cli("team", "resume", env=server.env).err
-        model.go.set()
+        for stalled, go in model.holds.values():
+            with started(server, home, *command):
+                assert stalled.wait(60)
+                if command is TEAM:
+                    assert "in use" in fast_cli("team", "resume", env=server.env).err
+            go.set()
+            command = ("team", "resume", "--yes")
         assert not Path("docs").exists()
         assert "--trust" in fast_cli("team", "resume", env=server.env | {"HOME": str(tmp_path)}).err
         done = fast_cli("team", "resume", "--yes", "--format", "json", env=server.env)
@@ -83,14 +88,15 @@ def test_an_outage_stops_the_run_and_costs_no_round(measure):
     assert (done.json["files"], [each["incidents"] for each in done.json["rounds"]]) == (["docs/guide.md"], [[]])
 
 
-def test_a_team_outlives_its_worker(work, home, database):  # noqa: F811
-    model = Stalling("author", 2)
+def test_a_team_outlives_its_worker(fast_cli, home, database):  # noqa: F811
+    model = Stalling(("author", 2))
+    ((stalled, go),) = model.holds.values()
     with ModelServer(model) as server, ExitStack() as stack:
         first = stack.enter_context(started(server, home, "worker", "--database", database))
         command = stack.enter_context(started(server, home, *TEAM, "--database", database))
-        assert model.stalled.wait(90)
+        assert stalled.wait(90)
         stack.enter_context(started(server, home, "worker", "--database", database))
         first.kill()
-        first.wait()
-        model.go.set()
-        assert_whole(json.loads(command.communicate(timeout=90)[0]), model)
+        go.set()
+        assert command.wait() == 0
+    assert_whole(fast_cli("team", "resume", "--format", "json").json, model)

@@ -1,8 +1,9 @@
 """Teams at work: the example, write scopes, rounds, and every way in which a round can go wrong."""
 
 import json
-import multiprocessing
 import re
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def play(measure, write):
     return run
 
 
-def test_the_example_writes_a_guide(measure, write):
+def test_the_example_writes_a_guide_and_is_replayed(measure, fast_cli, write):
     write({"README.md": "Run `tidy FILE`.", "docs/guide.md": "The old guide."})
 
     def editor(me):
@@ -80,6 +81,9 @@ def test_the_example_writes_a_guide(measure, write):
     assert "Run `tidy FILE`." in validation
     assert "Facts, draft" in memory("plan")
     assert "Facts, draft" not in validation
+    GUIDE.write_text("The old guide.")
+    again = fast_cli("team", "--roster", EXAMPLE, "--yes", "--model", f"replay:{record_of(done)}/transcripts")
+    assert (again.status, GUIDE.read_text()) == (0, "Run `tidy FILE`.")
 
 
 def test_only_changes_within_a_scope_come_back(play, write, work):
@@ -233,22 +237,26 @@ def test_twenty_members_append_at_once(play):
     assert (done.status, wakings(done.requests, "lead")[-1].inbox.count("From m")) == (0, 20)
 
 
-def append(folder, name, together):
+APPENDING = """
+import multiprocessing, sys
+from skillyard.teams.memory import Memory
+
+def append(name):
     together.wait(60)
     for number in range(10):
-        Memory(folder).add("findings", name, name, f"{name} fact {number}")
-        Memory(folder).add("findings", f"crashed-{name}", name, "retracted")
-        Memory(folder).retract(f"crashed-{name}")  # rewrites the page, so without the lock others' entries are lost
+        memory.add("findings", name, name, f"{name} fact {number}")
+        memory.add("findings", f"crashed-{name}", name, "retracted")
+        memory.retract(f"crashed-{name}")  # rewrites the page, so without the lock others' entries are lost
+
+context, memory = multiprocessing.get_context("fork"), Memory(sys.argv[1])
+together = context.Barrier(20)
+for number in range(20):
+    context.Process(target=append, args=(f"m{number}",)).start()
+"""
 
 
 def test_twenty_processes_append_at_once(tmp_path):
     """Each client has a server process of its own."""
-    context = multiprocessing.get_context("forkserver")
-    together = context.Barrier(20)
-    processes = [context.Process(target=append, args=(str(tmp_path), f"m{n}", together)) for n in range(20)]
-    for process in processes:
-        process.start()
-    for process in processes:
-        process.join(120)
+    subprocess.run([sys.executable, "-c", APPENDING, tmp_path], check=True, timeout=120)
     text = Memory(str(tmp_path)).read("findings")
     assert (len(set(re.findall(r"m\d+ fact \d", text))), "retracted" in text) == (200, False)

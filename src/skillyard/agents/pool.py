@@ -11,6 +11,7 @@ from msgspec import Struct
 from skillyard.agents.builtin import BuiltInAgent
 from skillyard.agents.installed import CLIENT_AGENTS, connect_client
 from skillyard.agents.protocol import Agent, Task
+from skillyard.agents.recordings import Recordings, is_recorded_run
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.sandbox import SandboxOptions
@@ -38,7 +39,8 @@ class AgentPool:
 
     def get(self, name: str, sandbox: SandboxOptions = _CONFINED) -> Agent:
         if (name, sandbox) not in self._agents:
-            agent = connect_client(name, self._env) if is_client(name) else BuiltInAgent(name, self._env, sandbox)
+            ours = Recordings if is_recorded_run(name) else BuiltInAgent
+            agent = connect_client(name, self._env) if is_client(name) else ours(name, self._env, sandbox)
             self._agents[name, sandbox] = agent
         return self._agents[name, sandbox]
 

@@ -13,6 +13,7 @@ import click
 
 from skillyard import api
 from skillyard.agents.pool import AgentPool, is_client
+from skillyard.agents.recordings import is_recorded_run
 from skillyard.cli.console import Console, say
 from skillyard.cli.options import format_option, terminal_columns
 from skillyard.cli.records import begin_run, find_run, new_run, require_own, seal, unless_interrupted
@@ -95,7 +96,7 @@ def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: Sandbo
     fixed, answers = read_checked(roster) if roster else None, read_answers(given["answers"])
     if not (goal := goal.strip() or (fixed.goal.strip() if fixed else "")):
         raise click.UsageError('say what the team is for, as in: skillyard team "write a guide to this project"')
-    agent, allow = _one_agent(or_default(agents)), _grants(given["allow"])
+    agent, allow = _one_agent(or_default(agents), is_fixed=bool(fixed)), _grants(given["allow"])
     if not given["database"]:  # or else only the workers need the key, the client and the sandbox
         AgentPool(os.environ).get(agent)
         if not is_client(agent) and any(rule.startswith("Bash") for rule in allow):
@@ -120,11 +121,14 @@ def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: Sandbo
     _carry_out(plan, [], given)
 
 
-def _one_agent(agents: Sequence[str]) -> str:
+def _one_agent(agents: Sequence[str], *, is_fixed: bool) -> str:
     if len(agents) > 1:
         raise click.UsageError("a team runs on one model or agent")
-    if agents[0].startswith("replay:"):
-        raise click.UsageError("a recording holds one conversation, and a team has many")
+    if agents[0].startswith("replay:") and not (is_fixed and is_recorded_run(agents[0])):
+        raise click.UsageError(
+            "to replay a team, give the roster and the transcripts of its run: "
+            "--roster .skillyard/teams/ID/roster.toml --model replay:.skillyard/teams/ID/transcripts"
+        )
     return agents[0]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 import unicodedata
 from collections.abc import Sequence
@@ -20,6 +21,12 @@ from skillyard.teams.archetypes import ARCHETYPES, LEADER
 VERSION = 1
 LONGEST_NAME = 64
 READING, WRITING, GRANTABLE = ("Read", "Glob", "Grep"), ("Write", "Edit"), ("Bash", "WebFetch", "WebSearch")
+_CAUSES = (
+    (r"\A\s*```", "remove the Markdown fence"),
+    (r"(?m)^[^\"'\n]*[“‘]", "replace the curly quotes with straight ones"),
+    (r"(?m)^[^\"'#\n]*[\xa0\u3000]", "replace the no-break or wide spaces with plain ones"),
+    (r"(?m)^members:", "write it as [[members]] tables, and not as YAML"),
+)
 
 
 class Card(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -120,7 +127,9 @@ def read_roster(path: Path) -> Roster:
             raise SkillyardError(f"{name} has format version {version}, and this release reads {VERSION}")
         return msgspec.convert(values, Roster, strict=False).tidied()
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        raise SkillyardError(f"{name} is not a roster in TOML: {str(error).replace('`$.', '`')}") from None
+        signs = _CAUSES if isinstance(error, tomllib.TOMLDecodeError) else ()
+        advice = next((f"; {cause}" for sign, cause in signs if re.search(sign, text)), "")
+        raise SkillyardError(f"{name} is not a roster in TOML: {str(error).replace('`$.', '`')}{advice}") from None
 
 
 def write_roster(roster: Roster, path: Path) -> None:

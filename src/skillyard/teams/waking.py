@@ -16,6 +16,7 @@ from skillyard.agents.changes import Change
 from skillyard.agents.copies import Changes, Copies, Scope
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.protocol import Task, Toolkit
+from skillyard.agents.recordings import is_recorded_run
 from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
@@ -139,6 +140,8 @@ class Office:
 
     async def _probe(self, plan: Plan) -> int:
         """The tokens that it took. An outage or a spent quota is no member's crash, and must not cost a round."""
+        if is_recorded_run(plan.agent):
+            return 0
         try:
             return (await self._agents.answer(plan.agent, "Reply with OK.")).tokens
         except SkillyardError as error:
