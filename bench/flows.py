@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from tests.evaluating import is_first, prompt_of
 from tests.flowing import agent, write_flow
 from tests.model_server import ModelServer, Turn
+from tests.running import call
 
 MOST_RATIO = 1.5
 
@@ -28,7 +30,7 @@ def timed(step: dict[str, object], delay: float, calls: int) -> Seconds:
     with (
         tempfile.TemporaryDirectory() as work,
         chdir(work),
-        ModelServer(lambda _: Turn("Done.", delay=delay)) as server,
+        ModelServer(lambda body: reply(body, delay)) as server,
     ):
         write_flow(step)
         env, began, before = {"HOME": work, "PATH": os.defpath, **server.env}, time.perf_counter(), os.times()
@@ -42,8 +44,15 @@ def sections(count: int) -> Seconds:
     return timed({"id": "all", "parallel": [agent(f"s{n}", "Go.") for n in range(count)]}, 2, count)
 
 
-def mapped(count: int) -> Seconds:
-    return timed({"id": "all", "for_each": {"in": [*range(count)], "steps": [agent("one", "{{ item }}")]}}, 0, count)
+def mapped(count: int, **fields: list[str]) -> Seconds:
+    steps = [agent("one", "{{ item }}", **fields)]
+    return timed({"id": "all", "for_each": {"in": [*range(count)], "steps": steps}}, 0, count * (1 + bool(fields)))
+
+
+def reply(body: dict[str, Any], delay: float) -> Turn:
+    if is_first(body) and any(each["function"]["name"] == "Write" for each in body["tools"]):
+        return call("Write", file_path=f"out/{prompt_of(body)}.md", content="Made.")
+    return Turn("Done.", delay=delay)
 
 
 def main() -> None:
@@ -51,12 +60,15 @@ def main() -> None:
     for name, alone, together in zip(Seconds._fields, one, eight, strict=True):
         print(f"{name}: one section {alone:.2f} s, eight {together:.2f} s, {together / alone:.2f} times")
     # By processor time beyond the start, which other work on the machine disturbs least.
-    start, each = mapped(1).processor, []
-    for count in (250, 1000):
-        taken = mapped(count)
-        each.append((taken.processor - start) / (count - 1))
-        print(f"a map of {count:,}: {taken.command:.1f} s, and {each[-1] * 1000:.1f} ms of processor time an item")
-    sys.exit(eight.step > MOST_RATIO * one.step or each[-1] > MOST_RATIO * each[0])
+    start, growths = mapped(1).processor, []
+    for name, fields in (("replies", {}), ("files", {"read": [], "write": ["out/{{ item }}.md"]})):
+        each = []
+        for count in (250, 1000):
+            taken = mapped(count, **fields)
+            each.append((taken.processor - start) / (count - 1))
+            print(f"a map of {count:,} {name}: {taken.command:.1f} s; {each[-1] * 1000:.1f} ms of processor an item")
+        growths.append(each[-1] / each[0])
+    sys.exit(eight.step > MOST_RATIO * one.step or max(growths) > MOST_RATIO)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import unicodedata
 
 import pytest
 
@@ -53,6 +54,17 @@ def test_a_copy_lacks_settings_ignored_files_and_links_that_lead_out(work, edit)
     assert not edit(lambda copy: seen.append({*contents(copy)})).files
     edit(lambda copy: seen.append({*contents(copy)}), only=["*.md"], also=["out/old.md"])
     assert seen == [{"a.md", "alias", "docs/b.md", "gate [1].py", ".gitignore"}, {"a.md", "docs/b.md", "out/old.md"}]
+
+
+def test_named_paths_are_copied_without_a_walk_of_the_rest(work, edit, monkeypatch):
+    """That keeps a map linear whose items each have a file."""
+    name = unicodedata.normalize("NFD", "글/가.md")
+    write(work, {name: "가"})
+    listed, seen, scandir = [], [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: (listed.append(str(path)), scandir(path))[1])
+    edit(lambda copy: seen.extend(contents(copy)), only=["글/가.md", "docs/**"], also=["글/가.md", "docs"])
+    assert sorted(seen) == ["docs/b.md", name]
+    assert [each for each in listed if each.startswith(str(work))] == [str(work / "docs")]
 
 
 def test_only_changes_in_scope_come_back_and_only_when_applied(work, edit):

@@ -12,11 +12,13 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 import secrets
 import shutil
 import stat
 import tempfile
 import time
+import unicodedata
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache
@@ -48,23 +50,25 @@ class Copies:
     """A copy is lent again once it is back, and only what differs is then copied. That keeps a large map cheap."""
 
     def __init__(self) -> None:
-        self._idle: list[Copy] = []
+        self._idle: dict[bool, list[Copy]] = {False: [], True: []}  # a narrow view would empty a whole copy
 
     @asynccontextmanager
     async def lend(self, source: Path, only: Sequence[str] = (), also: Sequence[str] = ()) -> AsyncIterator[Copy]:
         """With `only`, just the files that match those patterns. `also` names paths to show though git ignores them."""
-        copy = self._idle.pop() if self._idle else Copy()
+        idle = self._idle[bool(only)]
+        copy = idle.pop() if idle else Copy()
         try:
             await _in_thread(lambda: copy.refresh(source.resolve(), only, also))
             yield copy
         except BaseException:
             copy.discard()
             raise
-        self._idle.append(copy)
+        idle.append(copy)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().discard()
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().discard()
 
 
 class Copy:
@@ -189,7 +193,10 @@ class _Original:
 
     def files(self, only: Sequence[str], also: Sequence[str]) -> dict[str, os.stat_result]:
         chosen, found, size = Selection(only) if only else None, dict[str, os.stat_result](), 0
-        for path, status in chain(self._visible("", inherited_gitignores(self.folder)), self._named(also)):
+        # Without the walk, an item of a map costs the same however many files the others have.
+        is_named = bool(only) and all(_place_of(each) in also for each in only)
+        visible = () if is_named else self._visible("", inherited_gitignores(self.folder))
+        for path, status in chain(visible, self._named(also)):
             if path not in found and (chosen is None or path in chosen):
                 found[path], size = status, size + status.st_size
             if len(found) > MAX_FILES or size > MAX_BYTES:
@@ -200,12 +207,20 @@ class _Original:
         return found
 
     def _named(self, paths: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
-        for path in paths:
+        for path in map(self._as_spelled, paths):
             if path != "." and _LEFT_OUT.isdisjoint(path.casefold().split("/")) and is_direct(self.folder, path):
                 if os.path.isfile(self.folder / path):
                     yield path, (self.folder / path).stat()
                 elif os.path.isdir(self.folder / path):
                     yield from self._visible(f"{path}/", ())
+
+    def _as_spelled(self, path: str) -> str:
+        """On the disk, where a Korean name may be in either Unicode form."""
+        found = Path()
+        for part in Path(path).parts:
+            forms = (part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part))
+            found /= next((each for each in forms if os.path.lexists(self.folder / found / each)), part)
+        return found.as_posix()
 
     def is_installed(self, path: str) -> bool:
         """In a virtual environment, where a new file could change what any Python program does."""
@@ -232,6 +247,13 @@ class _Original:
 
     def _holds(self, link: str) -> bool:
         return is_within(os.path.realpath(link), self.folder)
+
+
+def _place_of(pattern: str) -> str | None:
+    """The one file or folder that it matches. A name without `/` matches at any depth."""
+    path = pattern.removesuffix("/**")
+    is_anchored = "/" in pattern.rstrip("/") and not re.search(r"[*?\[\\]|^[!#]", path)
+    return os.path.normpath(path.lstrip("/")) if is_anchored and path.strip("./") else None
 
 
 @lru_cache(maxsize=256)
