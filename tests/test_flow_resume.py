@@ -192,6 +192,14 @@ def test_a_run_keeps_its_skill_and_belongs_to_whoever_began_it(fast_cli, write, 
     assert "format version 2" in fast_cli("flow", "show", "r").err
 
 
-def test_a_record_is_read_without_the_extra():
-    code = "import sys, skillyard.flows.record; print({'dbos', 'filelock', 'anthropic', 'mcp'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+def test_without_the_extra_a_flow_is_planned_and_read_but_not_begun(fast_cli, work, home):
+    def bare(*arguments):
+        code = "import sys; sys.modules.update(dict.fromkeys(['dbos', 'anthropic', 'openai', 'mcp'])); "
+        command = [sys.executable, "-c", code + "from skillyard.cli import main; main()", "flow", *arguments]
+        return subprocess.run(command, env={"HOME": str(home)}, capture_output=True, text=True, timeout=60)
+
+    write_flow(shell("a", "echo made"))
+    assert "pip install" in bare("run", "flow.yaml", "--id", "r").stderr
+    assert "At most 0 agent calls" in bare("run", "flow.yaml", "--dry-run").stdout
+    assert fast_cli("flow", "run", "flow.yaml", "--id", "r").status == 0
+    assert "-- output\nmade" in bare("show").stdout

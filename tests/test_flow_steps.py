@@ -2,6 +2,7 @@
 
 import json
 import threading
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ from tests.conftest import skill
 from tests.evaluating import prompt_of
 from tests.flowing import agent, go_on, run_flow, shell, steps_of, write_flow
 from tests.model_server import Fault
-from tests.running import call, calls, hooks
+from tests.running import bash, call, calls, hooks
 
 
 def writes(**files):
@@ -61,6 +62,27 @@ def test_no_agent_edits_a_gate(fast_cli, write):
     assert {name: Path(name).read_text() for name in files} == files
     assert (Path("answer.txt").read_text(), Path("json.py").exists()) == ("42", False)
     assert all(f"not kept: {name}" in done.prompts[2] for name in (*files, "json.py"))
+
+
+def test_a_gate_that_a_command_changed_outside_the_copy_passes_nothing(fast_cli, write, work):
+    """Without the sandbox, our Bash reaches as far as a client's."""
+    write({"check.sh": "exit 1"})
+    write_flow(agent("a", "Go.", {"run": ["sh", "check.sh"]}, tools=["Bash"], write=["out.md"]))
+    done = run_flow(fast_cli, [bash(f"echo x > out.md; echo true > {work}/check.sh"), "Done."], "--no-sandbox")
+    assert (done.status, done.out, Path("out.md").exists()) == (2, "", False)
+    assert "check.sh was changed while the agent worked" in done.err
+
+
+def test_a_whole_run_is_replayed(fast_cli, work):
+    each = agent("쓰기", "{{ item }}", {"schema": {"const": "끝"}, "retries": 1}, write=["글/{{ item }}.md"])
+    write_flow({"id": "모두", "for_each": {"in": ["가", "나"], "steps": [each]}})
+    script = [call("Write", file_path="글/가.md", content="하나"), "아직", "끝", "끝"]
+    assert run_flow(fast_cli, script, "--jobs", 1).status == 0
+    Path("글/가.md").unlink()
+    again = fast_cli("flow", "run", "flow.yaml", "--model", "replay:.skillyard/flows/r/runs", "--id", "다시")
+    assert (again.json, Path("글/가.md").read_text(encoding="utf-8")) == (["끝", "끝"], "하나")
+    shown = fast_cli("flow", "show", *(unicodedata.normalize("NFD", each) for each in ("다시", "쓰기[0]")))
+    assert "-- reply\n아직" in shown.out
 
 
 def test_a_tool_rule_does_not_reach_out_of_the_copy(fast_cli, write, outside, work):
@@ -249,6 +271,12 @@ def test_bad_input_leaves_no_run(fast_cli, work, steps, arguments, words):
     ("step", "words"),
     [
         ("{id: a, run: [sh], stdin: '{{ flow.id }}'}", "would be run as code"),
+        ("{id: a, run: [env, bash, -s, x], stdin: '{{ flow.id }}'}", "would be run as code"),
+        ("{id: a, run: [bash, -eo, pipefail, -c, --, 'echo {{ flow.id }}']}", "would be run as code"),
+        ("{id: a, run: [python, -X, utf8, -c, 'print({{ flow.id }})']}", "would be run as code"),
+        ("{id: a, run: [node, '--eval={{ flow.id }}']}", "would be run as code"),
+        ("{id: a, run: [sh, -e, '{{ flow.dir }}/a.sh', -c, '{{ flow.id }}']}, {id: b, run: [ls -l]}", "program's name"),
+        ("{id: a, agent: {prompt: x, read: [../notes.md]}}", "only the working folder"),
         ("{id: a, run: [ls]}, {id: b, run: ['{{ steps.a.output }}']}", "only `inputs` and `flow`"),
         ("{id: a, run: [ls], gate: {schema: {type: text}}}", "schema is not valid"),
         ("{id: a, run: [ls], gate: {run: [ls], retries: 1}}", "only an agent"),

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from skillyard.agents.changes import exactly
 from skillyard.flows.plan import Plan
-from skillyard.load.flow.file import INTERPRETER
+from skillyard.load.flow.programs import source_of
 from skillyard.load.flow.templates import TemplateFaultError, as_text, evaluate
 from skillyard.load.flow.types import Step, every_step
 from skillyard.model.errors import SkillyardError
@@ -52,14 +52,10 @@ def command_line(words: Sequence[str], values: Mapping[str, object], plan: Plan)
 
 def script_index(argv: Sequence[str]) -> int | None:
     """Of the word that names the file to run, if one does."""
-    if not INTERPRETER.fullmatch(os.path.basename(argv[0])):
+    if (source := source_of(argv)) is None:
         return 0 if "/" in argv[0] else None
-    for index, word in enumerate(argv[1:], 1):
-        if re.fullmatch(r"-\w*[cemp]|--eval|-Command", word) and not (word == "-e" and argv[0].endswith("sh")):
-            return None
-        if _SCRIPT.fullmatch(word) or (index == 1 and "/" in word):
-            return index
-    return None
+    word = argv[source.position]
+    return source.position if source.kind == "script" and ("/" in word or _SCRIPT.fullmatch(word)) else None
 
 
 class Protection(Struct, frozen=True):

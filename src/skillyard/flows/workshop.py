@@ -155,7 +155,9 @@ class Workshop:
             text=end.answer, changes=changes, notes=_notes(job, transcript, changes), tokens=end.usage.total
         )
         if self._fingerprint(job) != gate:  # a client's Bash is not confined to its copy
-            return replace(result, failure="the gate's script was changed while the agent worked", is_error=True)
+            script = job.gate[script_index(job.gate) or 0]
+            failure = f"the gate's script {script} was changed while the agent worked; check it before you resume"
+            return replace(result, failure=failure, is_error=True)
         if end.outcome is not Outcome.FINISHED:
             failure = f"{job.agent} did not finish ({end.outcome}): {end.detail}".removesuffix(": ")
             return replace(result, failure=failure, is_error=end.outcome is Outcome.ERROR)

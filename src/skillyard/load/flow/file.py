@@ -12,19 +12,19 @@ from typing import Any
 import msgspec
 from jinja2 import meta, nodes
 
+from skillyard.load.flow.programs import source_of
 from skillyard.load.flow.schemas import schema_fault
 from skillyard.load.flow.shape import FlowFault, Shaper, suggestion
 from skillyard.load.flow.templates import TemplateFaultError, parse
-from skillyard.load.flow.types import KINDS, Flow, Step, every_step
+from skillyard.load.flow.types import KINDS, Flow, Role, Step, every_step
 from skillyard.load.values import Keys
 from skillyard.load.yaml_nodes import parse_yaml
 from skillyard.model.document import BOM, Document, Span
 
 INPUT_TYPES: dict[str, Any] = {"string": str, "integer": int, "number": int | float, "boolean": bool, "list": list}
-INTERPRETER = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|python[\d.]*|node|deno|bun|ruby|perl")
-_CODE_FOLLOWS = re.compile(r"-[a-zA-Z]*c|-e|--eval|-Command")
 _TEMPLATED = re.compile(r"\{[{%]")
 _RAW = re.compile(r"\{% *raw *%\}(?:(?!endraw).)*\{% *endraw *%\}", re.DOTALL)
+_LAUNCHERS = ("env", "timeout", "nice", "nohup", "sudo", "ssh")
 _YAML_REMEDIES = (
     (r"\A\s*```", "Remove the Markdown fence around the flow."),
     (r"(?m)^ *\t", "Indent with spaces, not tabs."),
@@ -143,7 +143,9 @@ class _Checker:
             yield self._at((*keys, "for_each", "as"), f"the name `{step.for_each.name}` is taken", "Choose another.")
         if step.for_each and isinstance(step.for_each.items, list) and len(step.for_each.items) > step.for_each.max:
             yield self._at((*keys, "for_each", "in"), f"there are over {step.for_each.max:,} items", "Raise `max`.")
-        for role in step.roles:
+        places = [("refine", "agent"), ("refine", "judge")] if step.refine else [("agent",)]
+        for role, place in zip(step.roles, places, strict=False):
+            yield from self._paths(role, (*keys, *place))
             if any(each.startswith(("Write", "Edit")) for each in role.tools or ()) and not getattr(role, "write", ()):
                 remedy = "Name the files in `write`, which grants the tools too."
                 yield self._at((*keys, step.kinds[0]), "an agent may write, and nothing would be kept", remedy)
@@ -165,16 +167,23 @@ class _Checker:
         yield from self._command(gate.run or [], (*keys, "run"), is_fed=True)
 
     def _command(self, words: list[str], keys: Keys, *, is_fed: bool) -> Iterator[FlowFault]:
-        is_interpreting = False
-        for index, word in enumerate(words):
-            if is_interpreting and _CODE_FOLLOWS.fullmatch(words[index - 1]) and _TEMPLATED.search(_RAW.sub("", word)):
+        if words and re.fullmatch(r"[\w.-]+ .*", words[0]):
+            remedy = "Put a comma between the words, as in [git, log, --oneline]."
+            yield self._at((*keys, 0), "this whole text would be taken for the program's name", remedy)
+        for start in range(len(words)):  # an interpreter may follow `env` or `xargs`
+            kind, index = source_of(words, start) or ("", 0)
+            if kind == "code" and _TEMPLATED.search(_RAW.sub("", words[index])):
                 remedy = """Pass the value as an argument: [sh, -c, 'echo "$1"', sh, "{{ value }}"]."""
                 yield self._at((*keys, index), "a template here would be run as code", remedy)
-            is_option = word.startswith("-") or words[index - 1] in ("-o", "-euo", "-eo")
-            is_interpreting = bool(INTERPRETER.fullmatch(os.path.basename(word))) or (is_interpreting and is_option)
-        has_no_script = all(each in ("-", "-s", "-e", "-u", "-eu", "-x") for each in words[1:])
-        if is_fed and words and INTERPRETER.fullmatch(os.path.basename(words[0])) and has_no_script:
-            yield self._at(keys, "standard input would be run as code", "Name a script, which reads it as data.")
+            elif kind == "stdin" and is_fed and (start == 0 or os.path.basename(words[0]) in _LAUNCHERS):
+                yield self._at(keys, "standard input would be run as code", "Name a script, which reads it as data.")
+
+    def _paths(self, role: Role, keys: Keys) -> Iterator[FlowFault]:
+        for key in ("read", "write"):
+            for index, pattern in enumerate(getattr(role, key, None) or ()):
+                if ".." in pattern.split("/") or re.match(r"~/|[A-Za-z]:[/\\]", pattern):
+                    remedy = "Start the flow from a folder that holds it, or pass its text in the prompt."
+                    yield self._at((*keys, key, index), "an agent sees only the working folder", remedy)
 
     def _template(self, keys: Keys, source: str, steps: _Visible | None, names: Sequence[str]) -> Iterator[FlowFault]:
         """Without `steps`, the value is needed before the first step runs."""
