@@ -46,7 +46,9 @@ class Staged:
 def check_work(work: Path) -> None:
     if not work.is_dir():
         raise SkillyardError(f"the work folder {display_path(work)} does not exist")
-    check_names(Path(top, name).relative_to(work) for top, *names in os.walk(work) for name in chain(*names))
+    # A path for every file would be most of what a large folder costs each call.
+    found = ((top, name) for top, *names in os.walk(work) for name in chain(*names) if name.casefold() in _FOLDED)
+    check_names(Path(*each).relative_to(work) for each in found)
 
 
 def check_names(paths: Iterable[Path]) -> None:
