@@ -29,3 +29,7 @@ def test_bash_completes(typed, offered, home):
     env = {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
     done = subprocess.run(["bash", "-c", SCRIPT, "bash", *typed], env=env, capture_output=True, text=True, check=True)
     assert done.stdout.split() == offered
+
+
+def test_a_misspelt_command_gets_a_suggestion(cli):
+    assert "Did you mean 'check'" in cli("chek").err

@@ -89,3 +89,10 @@ def test_a_stream_without_a_work_folder_is_read_by_the_frontmatter_name(fast_cli
     write({"run.jsonl": "\n".join(map(json.dumps, events))})
     found = fast_cli("why", "make-quote", "--transcript", "run.jsonl", "--format", "json").json
     assert (found["activated"], found["read"], found["never_read"]) == (True, {"terms.md": 1}, [])
+
+
+def test_a_skill_that_no_client_would_find_is_said_to_be_so(fast_cli, write):
+    write({"tidy/SKILL.md": skill()})
+    assert "no client looks in tidy" in fast_cli("why", "tidy").err
+    write({".claude/skills/sort/SKILL.md": skill("sort")})
+    assert fast_cli("why", "sort", "--for", "claude-code").err == ""

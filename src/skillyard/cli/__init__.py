@@ -17,31 +17,40 @@ from skillyard import __version__
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import printable
 
-_COMMANDS = (
-    "check",
-    "preview",
-    "budget",
-    "graph",
-    "audit",
-    "report",
-    "new",
-    "run",
-    "why",
-    "eval",
-    "flow",
-    "team",
-    "worker",
-    "serve",
-    "pack",
-    "release",
-    "probe",
-    "add",
-    "sync",
-    "verify",
-    "update",
-    "remove",
-    "rule",
-)
+# The summaries stand here so that --help imports no command.
+_GROUPS = {
+    "Create": {"new": "Start a skill, a plugin or whatever else serves best."},
+    "Inspect": {
+        "check": "Find what the clients would drop, cut or misread.",
+        "preview": "Show the skill listing as each model receives it.",
+        "budget": "Estimate what is loaded, in tokens.",
+        "graph": "Show how a plugin's parts refer to one another.",
+        "audit": "Show what a stranger's skill can do, before it runs.",
+        "report": "Put all of that on one page, to read offline or to mail.",
+        "rule": "Explain a rule, or list them all.",
+    },
+    "Try": {
+        "run": "Do a task with skills and plugins, on any model.",
+        "why": "Say why a skill did not fire.",
+        "eval": "Measure whether a skill fires, and whether it helps.",
+        "flow": "Run steps whose order, gates and limits are fixed.",
+        "team": "Put together a team of agents for a goal, and run it.",
+        "worker": "Do the runs of evals, flows and teams on this machine.",
+        "serve": "Offer skills to any MCP client.",
+        "probe": "List and weigh an MCP server's tools.",
+    },
+    "Ship": {
+        "pack": "Build an upload, a plugin, an extension or a marketplace.",
+        "release": "Check, raise the version everywhere, and tag.",
+    },
+    "Install": {
+        "add": "Review a skill or plugin, install it, and pin it.",
+        "sync": "Install exactly what skillyard.lock pins.",
+        "verify": "Compare the installed files with skillyard.lock.",
+        "update": "Show how the sources have changed, and install that.",
+        "remove": "Uninstall skills or plugins.",
+    },
+}
 
 
 class _Failure(click.ClickException):
@@ -49,11 +58,19 @@ class _Failure(click.ClickException):
 
 
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+    def __init__(self, **settings: Any) -> None:
+        # Click suggests among these for a misspelt name.
+        stand_ins = [click.Command(name) for group in _GROUPS.values() for name in group]
+        super().__init__(commands=stand_ins, **settings)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, summaries in _GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in self.commands else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

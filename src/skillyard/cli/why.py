@@ -29,7 +29,8 @@ from skillyard.load.disk import normalized
 from skillyard.load.survey import given_folder
 from skillyard.model.errors import NothingFoundError
 from skillyard.model.listing import Listing
-from skillyard.model.tree import SKILL_FILE
+from skillyard.model.paths import display_path
+from skillyard.model.tree import SKILL_FILE, Kind
 from skillyard.report import why as report
 
 
@@ -59,7 +60,8 @@ def command(name: str, request: str | None, agents: tuple[str, ...], transcript:
     targets = given["targets"] or [each.partition(":")[0] for each in agents if is_client(each)]
     home = given["home"] or Path.home()
     options = PreviewOptions(targets=targets, home=home, env=os.environ, model=given["model"], plugins=given["plugins"])
-    listings, diagnoses = _examine(name, Preview(project, options), folder or project)
+    preview = Preview(project, options)
+    listings, diagnoses = _examine(name, preview, folder or project)
     folder = folder or next(
         (each.path.parent for each in diagnoses if each.path and each.path.name == SKILL_FILE), None
     )
@@ -67,6 +69,9 @@ def command(name: str, request: str | None, agents: tuple[str, ...], transcript:
         use = file_use(name, read_any_transcript(transcript), folder, normalized(given["project"] or "."))
         click.echo(report.file_use_json(name, use) if as_json else report.file_use_text(name, use))
         sys.exit(not use.activated or bool(use.sought))
+    if folder and not given["plugins"] and _is_only_supposed(folder, preview):
+        shown = display_path(folder)
+        say(f"note: no client looks in {shown}. This is what each does with it once installed, as by `skillyard add`")
     tried = None
     if request and not (agents or default_model()):
         say("note: the request is not tried; that needs --model or --agent")
@@ -85,6 +90,11 @@ def _examine(name: str, preview: Preview, own: Path) -> tuple[list[Listing], lis
         reason = "; ".join(line.strip() for line in str(error).splitlines())
         return [], [Diagnosis(client.id, Verdict.NOT_FOUND, reason) for client in preview.clients]
     return listings, [diagnose(name, listing, own) for listing in listings]
+
+
+def _is_only_supposed(folder: Path, preview: Preview) -> bool:
+    outside_projects = (bundle for bundle in preview.active if bundle.kind is not Kind.PROJECT)
+    return any(skill.folder == folder for bundle in outside_projects for skill in bundle.skills)
 
 
 def _rivals(diagnoses: Sequence[Diagnosis], listings: Sequence[Listing]) -> list[Path] | None:
