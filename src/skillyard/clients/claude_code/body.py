@@ -11,16 +11,17 @@ from skillyard.clients.base import Loaded, Session
 from skillyard.clients.claude_code.frontmatter import parse
 from skillyard.clients.javascript import to_string
 from skillyard.model.document import Document
+from skillyard.model.regex import regex
 from skillyard.model.tree import SKILL_FILE
 
 _POSITION = r"[0-9]{1,9}(?![0-9A-Za-z_])"
 # Two forms that the client recognises as not being arguments: prices, and the commonest awk program.
-_PRICE = re.compile(r"\$[0-9]+(?:\.[0-9]|,[0-9]{3}(?![0-9]))")
-_AWK_PRINT = re.compile(r"\bawk\b[^'\n]{0,200}'\{ *print +\$[0-9]+(?:, *\$[0-9]+)* *\}'")
-_WORD = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\ |\S)++""")
-_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\( )""")
-_CODE_SPAN = re.compile(r"`[^`\n]+`")
-_INLINE_COMMAND = re.compile(r"(?<!\S)!`([^`]+)`")
+_PRICE = regex(r"\$[0-9]+(?:\.[0-9]|,[0-9]{3}(?![0-9]))")
+_AWK_PRINT = regex(r"\bawk\b[^'\n]{0,200}'\{ *print +\$[0-9]+(?:, *\$[0-9]+)* *\}'")
+_WORD = regex(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\\ |\S)++""")
+_QUOTED = regex(r""""((?:[^"\\]|\\.)*+)"|'([^']*+)'|\\( )""")
+_CODE_SPAN = regex(r"`[^`\n]+`")
+_INLINE_COMMAND = regex(r"(?<!\S)!`([^`]+)`")
 
 
 class Placeholder(Struct, frozen=True):
