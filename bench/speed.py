@@ -108,6 +108,7 @@ def audit_row(skills: Sequence[Path], scanner: Path, folder: Path) -> Row:
     for number, file in enumerate(skills):
         shutil.copytree(file.parent, folder / str(number) / file.parent.name, symlinks=True)
     (ours,) = in_turns(3, ([_SKILLYARD, "audit", ".", "--format", "json"], folder))
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or one of its libraries downloads a price list as it starts
     theirs = measure([scanner, "scan-all", ".", "--recursive", "--format", "json"], folder)
     return Row("cisco-ai-skill-scanner / audit", theirs.seconds / ours.seconds, 20, (theirs, ours), at_least=True)
 
