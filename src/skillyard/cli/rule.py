@@ -9,7 +9,7 @@ from skillyard.cli.options import completing, format_option
 from skillyard.lint.rules import RULES
 from skillyard.lint.settings import find_rule
 from skillyard.report import rules as report
-from skillyard.report.check_data import as_json
+from skillyard.report.json_output import as_json
 
 _KNOWN = RULES | AUDIT_RULES
 

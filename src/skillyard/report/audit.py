@@ -11,8 +11,9 @@ from click import style
 from skillyard.model.audit import Ability, AuditResult, Fact, Leg, Subject, Verdict
 from skillyard.model.diagnostic import Diagnostic, Severity
 from skillyard.model.paths import display_path
-from skillyard.report.check_data import as_json, diagnostic_fields
+from skillyard.report.check_data import diagnostic_fields
 from skillyard.report.check_text import diagnostic_text
+from skillyard.report.json_output import as_json
 from skillyard.report.terminal import counted, one_line
 
 COLOURS = {Verdict.CLEAR: "green", Verdict.REVIEW: "yellow", Verdict.BLOCK: "red"}

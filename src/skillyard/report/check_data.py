@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -12,16 +12,11 @@ from skillyard import __version__
 from skillyard.lint.rule import Rule
 from skillyard.model.diagnostic import CheckResult, Diagnostic, Severity
 from skillyard.model.paths import display_path
+from skillyard.report.json_output import as_json
 from skillyard.report.terminal import printable
 
-JSON_SCHEMA = 1
 _SARIF_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.HINT: "note"}
 _GITHUB_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.HINT: "notice"}
-
-
-def as_json(fields: Mapping[str, Any]) -> str:
-    """One versioned object. ASCII, so that it reads the same under every locale."""
-    return json.dumps({"schema": JSON_SCHEMA, **fields}, indent=2)
 
 
 def render_json(result: CheckResult) -> str:

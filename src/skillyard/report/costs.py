@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from skillyard.model.cost import Costs, Limit, Tokens
 from skillyard.model.paths import display_path
-from skillyard.report.check_data import as_json
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import one_line
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 
 from skillyard.evals.results import (
@@ -16,6 +15,7 @@ from skillyard.evals.results import (
 )
 from skillyard.evals.stats import Estimate
 from skillyard.jobs.stored import to_json
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 
@@ -38,7 +38,7 @@ _MOST_ROWS = 60
 
 
 def render_json(result: EvalResult) -> str:
-    return json.dumps(to_json(result), indent=2, ensure_ascii=False)
+    return as_json(to_json(result))
 
 
 def render_text(result: EvalResult, columns: int) -> str:

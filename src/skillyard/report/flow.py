@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ import msgspec
 from skillyard.flows.journal import Began, Call, Ended, Event, State
 from skillyard.flows.record import RunRecord, StepRecord
 from skillyard.load.flow.templates import as_text
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 _MOST_NAMED = 10
 
 
-def render_json(value: object, **more: object) -> str:
-    return json.dumps({"schema": 1, **msgspec.to_builtins(value), **more}, indent=2, ensure_ascii=False)
+def render_json(value: object) -> str:
+    return as_json(msgspec.to_builtins(value))
 
 
 def progress(event: Event) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from skillyard.model.graph import EdgeKind, Evidence, Graph, Tool
 from skillyard.model.paths import display_path
 from skillyard.model.tree import PartKind
-from skillyard.report.check_data import as_json
+from skillyard.report.json_output import as_json
 
 _SHAPES = {
     PartKind.COMMAND: "([{}])",

@@ -15,8 +15,9 @@ from skillyard.install.proposal import DEPENDENCY, Action, Power, Proposal, Revi
 from skillyard.model.audit import Ability
 from skillyard.model.paths import display_path
 from skillyard.report.audit import COLOURS, TITLES
-from skillyard.report.check_data import as_json, diagnostic_fields
+from skillyard.report.check_data import diagnostic_fields
 from skillyard.report.check_text import diagnostic_text
+from skillyard.report.json_output import as_json
 from skillyard.report.terminal import counted, one_line
 
 _TITLES: dict[str, str] = {**{str(kind): title for kind, title in TITLES.items()}, DEPENDENCY: "Needs"}

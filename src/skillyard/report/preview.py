@@ -14,7 +14,7 @@ from skillyard.clients import TARGETS
 from skillyard.model.listing import Activation, Budget, Listed, Listing
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
-from skillyard.report.check_data import as_json
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 

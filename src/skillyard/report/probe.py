@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from skillyard.model.probe import OfferedTool, Probed
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line
 
@@ -57,4 +57,4 @@ def render_json(servers: Sequence[Probed]) -> str:
         }
         for server in servers
     ]
-    return json.dumps({"schema": 1, "servers": listed}, indent=2)
+    return as_json({"servers": listed})

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from click import style
 
 from skillyard.model.paths import display_path
-from skillyard.report.check_data import as_json, diagnostic_fields
+from skillyard.report.check_data import diagnostic_fields
 from skillyard.report.check_text import diagnostic_text
+from skillyard.report.json_output import as_json
 from skillyard.report.terminal import counted, one_line
 
 if TYPE_CHECKING:  # neither command should import the other's code

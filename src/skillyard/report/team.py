@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import msgspec
 
 from skillyard.agents.pool import is_client
+from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 from skillyard.runtime.transcript import Outcome
@@ -81,7 +82,7 @@ def render_text(result: TeamResult, columns: int) -> str:
 
 
 def render_json(result: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(result)).decode()
+    return as_json(msgspec.to_builtins(result))
 
 
 def _row(played: RoundReport) -> tuple[str, ...]:

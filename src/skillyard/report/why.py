@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -13,6 +12,7 @@ from skillyard.evals.results import EvalResult, TriggerResult
 from skillyard.jobs.stored import to_json
 from skillyard.model.paths import display_path
 from skillyard.report.evals import otherwise
+from skillyard.report.json_output import as_json
 from skillyard.report.terminal import one_line
 
 
@@ -51,7 +51,7 @@ def diagnoses_json(name: str, diagnoses: Sequence[Diagnosis], tried: EvalResult 
         }
         for each in diagnoses
     ]
-    return _json(skill=name, clients=clients, tried=to_json(tried))
+    return as_json({"skill": name, "clients": clients, "tried": to_json(tried)})
 
 
 def file_use_text(name: str, use: FileUse) -> str:
@@ -70,8 +70,4 @@ def file_use_text(name: str, use: FileUse) -> str:
 
 
 def file_use_json(name: str, use: FileUse) -> str:
-    return _json(skill=name, **asdict(use), repeated=use.repeated)
-
-
-def _json(**fields: object) -> str:
-    return json.dumps({"schema": 1, **fields}, indent=2, ensure_ascii=False)
+    return as_json({"skill": name, **asdict(use), "repeated": use.repeated})
