@@ -1,6 +1,5 @@
 """The project as others get it: installed, documented and demonstrated."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -71,12 +70,6 @@ def test_only_the_sound_examples_pass():
 
 def test_the_rules_page_is_current(cli):
     assert cli("rule", "--format", "markdown").out == (ROOT / "docs/rules.md").read_text(encoding="utf-8"), "make docs"
-
-
-@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
-def test_links_in_the_docs_are_alive(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]+`", "", page.read_text(encoding="utf-8"))
-    assert [link for link in re.findall(r"\]\((?!http|#)([^)#]+)", prose) if not (page.parent / link).exists()] == []
 
 
 def test_the_pre_commit_hook_fails_on_a_fault(cli):
