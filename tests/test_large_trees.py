@@ -45,7 +45,8 @@ def spread(tmp_path):
     (tmp_path / "driver.py").write_text(DRIVER)
 
     def run(*arguments):
-        command = [sys.executable, tmp_path / "driver.py", *arguments, "--format", "json"]
+        output = "--output=-" if "report" in arguments else "--format=json"
+        command = [sys.executable, tmp_path / "driver.py", *arguments, output]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
         return done.stdout, done.stderr
 
@@ -59,6 +60,12 @@ def test_workers_give_the_result_of_one_process(command, spread, write):
     assert "p11/skills/tidy/SKILL.md" in alone
     for method in ("spawn", "fork") if sys.platform == "linux" else ("spawn",):
         assert spread(method, "2", command) == (alone, "pooled\n")
+
+
+def test_spawned_workers_make_the_report(spread, write):
+    write(plugins(4))
+    page, notes = spread("spawn", "2", "report")
+    assert ("p3/skills/tidy/SKILL.md" in page, notes) == (True, "pooled\npooled\n")
 
 
 def test_a_manifest_too_deep_for_a_worker_is_still_checked(spread, write):

@@ -39,6 +39,7 @@ def test_a_skill_shows_its_findings_and_what_each_model_gets(visit, examples):
     assert row.locator(".source mark").first.inner_text() == "#12 or pastes a bug report."
     assert row.locator("dd del").inner_text().strip() == "#12 or pastes a bug report."
     assert row.locator("dt").all_inner_texts() == ["Claude Code, Gemini CLI, OpenCode", "Codex"]
+    assert "Its connections" not in opened(page, "deploy").inner_text()
     cells = opened(page, "deploy").locator("summary .cell").all_inner_texts()
     assert cells == ["Needs fixing", "Changed", "Name only", "In full", "Missing"]
     opened(page, "quotation-builder").get_by_text("What it can do").click()

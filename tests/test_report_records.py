@@ -34,8 +34,8 @@ def test_evals_have_intervals_and_outputs_side_by_side(measure, fast_cli, write,
     write({"tidy/evals/eval_queries.json": queries(["tidy it 1", "clean it 0"], ["a poem 0"])})
     measure(script, "eval", "outputs", "tidy", "--runs", 1)
     triggers = measure(by_chance(Dice()), "eval", "triggers", "tidy", "--runs", 1, "--format", "json")
-    fast_cli("report", "tidy")
-    assert "INNER-WORDS" not in page()
+    fast_cli("report")
+    assert ("INNER-WORDS" in page(), "Review first" in page()) == (False, False)  # the job store is no finding
     shown = visit(PAGE)
     shown.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     recall, gauge = triggers.json["triggers"][0]["recall"], shown.locator(".gauge", has_text="recall")

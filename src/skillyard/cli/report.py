@@ -21,6 +21,7 @@ from skillyard.report.html.page import SIGNATURE, render
 from skillyard.report.terminal import counted, one_line
 
 _MAIL_BYTES = 15_000_000
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".hwp", ".hwpx", ".xlsx", ".pptx", ".csv", ".json", ".png", ".zip")
 
 
 @click.command("report")
@@ -46,10 +47,12 @@ def command(path: Path, output: Path, targets: list[str], *, transcripts: bool) 
     try:
         if to_file:
             _require_free(output)
-        check = CheckOptions(targets=targets, env=os.environ, processes=processes())
-        gatherer = Gatherer(path, DossierOptions(check=check, home=Path.home(), transcripts=transcripts))
-        if to_file and is_within(normalized(output), gatherer.root):
-            output.unlink(missing_ok=True)  # or the audit would take the old page's quotations for the skill's own
+        check = CheckOptions(targets=targets, env=dict(os.environ), processes=processes())
+        options = DossierOptions(check=check, home=Path.home(), transcripts=transcripts)
+        gatherer = Gatherer(path, options)
+        if to_file and output.exists() and is_within(normalized(output), gatherer.root):
+            output.unlink()  # or the audit would take the old page's quotations for the skill's own
+            gatherer = Gatherer(path, options)
     except OSError as error:
         raise SkillyardError(f"cannot write {output}: {error.strerror}") from None
     if sys.stderr.isatty():
@@ -71,6 +74,9 @@ def command(path: Path, output: Path, targets: list[str], *, transcripts: bool) 
 
 
 def _require_free(output: Path) -> None:
+    if output.suffix.lower() in _OTHER_FORMATS:
+        page = output.with_suffix(".html")
+        raise SkillyardError(f"the report is a web page, so call it {page}. For a PDF, open that and press Print")
     if not output.parent.is_dir():
         raise SkillyardError(f"cannot write {output}: the folder {output.parent} does not exist")
     if output.is_symlink() or (output.exists() and not output.is_file()):

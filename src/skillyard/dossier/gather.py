@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from skillyard.audit.engine import audit, is_packed
@@ -14,13 +15,13 @@ from skillyard.clients.preview import typed_description
 from skillyard.dossier.model import Dossier, Group, Item, View
 from skillyard.dossier.records import read_history
 from skillyard.dossier.redaction import Redactor, clipped, found_secrets
+from skillyard.dossier.safety import without_records
 from skillyard.dossier.views import LONGEST_DESCRIPTION, ClientViews
-from skillyard.graph.build import build_graph
+from skillyard.graph.build import graph_of
 from skillyard.graph.launches import injected
 from skillyard.lint.engine import Checker
 from skillyard.lint.settings import CheckOptions
 from skillyard.lint.subjects import BundleSubject
-from skillyard.lint.workers import spread
 from skillyard.load.disk import Disk
 from skillyard.load.survey import given_folder
 from skillyard.model.audit import AuditResult
@@ -47,31 +48,27 @@ class Gatherer:
     def __init__(self, path: Path, options: DossierOptions) -> None:
         if is_packed(path):
             raise SkillyardError(f"{path} is an archive: unpack it first, or vet it with `skillyard audit`")
-        self.root, self._path, self._options = given_folder(path), path, options
+        self.root, self._options = given_folder(path), options
         self._history = read_history(self.root, transcripts=options.transcripts)
-        self._checker()
-
-    def _checker(self) -> Checker | None:
+        self._checker: Checker | None = None
         try:
-            return Checker([self._path if self._path.is_dir() else self.root], self._options.check)
+            self._checker = Checker([path if path.is_dir() else self.root], options.check)
         except NothingFoundError:
             if self._history.is_empty:
                 raise
-            return None
 
     def run(self) -> Dossier:
-        checker, processes = self._checker(), self._options.check.processes
-        checked = checker.run() if checker else None
+        root, home = self.root, self._options.home
         try:
-            audited = audit(self.root, processes=processes)
+            audited = audit(root, processes=self._options.check.processes)
         except NothingFoundError:  # there are only flows or records
             audited = AuditResult((), ())
-        redactor = Redactor(self.root, self._options.home, found_secrets(Disk([self.root]), audited.diagnostics))
-        sizes = [len(bundle.skills) + len(bundle.plugins) for bundle, _ in (checker.work if checker else ())]
-        examined = spread(lambda index: self._examine(checker, index, redactor), sizes, processes) if checker else []
+        redactor = Redactor(root, home, found_secrets(Disk([root]), audited.diagnostics))
+        audited = without_records(audited)
+        checked, examined = self._checker.run_with(partial(_examine, redactor)) if self._checker else (None, [])
         items = [item for _, found in examined for item in found]
-        title = _HOME if self.root == self._options.home else self.root.name or "/"
-        items.append(Item(kind="folder", name=title, path=self.root, group=None))
+        title = _HOME if root == home else root.name or "/"
+        items.append(Item(kind="folder", name=title, path=root, group=None))
         dossier = Dossier(
             title=title,
             items=tuple(_with_findings(items, checked.diagnostics if checked else (), audited)),
@@ -82,25 +79,23 @@ class Gatherer:
         )
         return redactor.everywhere(dossier)
 
-    def _examine(self, checker: Checker, index: int, redactor: Redactor) -> tuple[Group, list[Item]]:
-        (bundle, settings), disk, env = checker.work[index], Disk([self.root]), self._options.check.env
-        chosen = settings.targets(bundle.root, is_folder=True)
-        subject = BundleSubject(bundle, disk, env, chosen, {s.path: settings.targets(s.path) for s in bundle.skills})
-        budget = BudgetOptions(targets=[client.id for client in subject.targets], env=env)
-        costs, graph = measure(subject.parts, injected(subject.index), budget), build_graph(disk, bundle)
-        name = _HOME if bundle.root == self._options.home else bundle_name(bundle)
-        if bundle.kind is Kind.BARE and name == "skills" and self.root in bundle.root.parents[1:]:
-            name = f"{bundle.root.parent.name}/skills"
-        group = Group(
-            name=name,
-            costs=replace(costs, name=name),
-            graph=replace(graph, name=name, skills=(), references=(), tools=()),
-            lines={(edge.source, edge.line, edge.target): _proof(disk, edge, redactor) for edge in graph.edges},
-        )
-        rest = Item(
-            kind="folder" if bundle.kind is Kind.BARE else bundle.kind, name=name, path=bundle.root, group=index
-        )
-        return group, [*_prompts(subject, group, index, redactor), rest]
+
+def _examine(redactor: Redactor, index: int, subject: BundleSubject) -> tuple[Group, list[Item]]:
+    bundle = subject.bundle
+    budget = BudgetOptions(targets=[client.id for client in subject.targets], env=subject.env)
+    costs = measure(subject.parts, injected(subject.index), budget)
+    graph = graph_of(subject.index, subject.names, subject.routes, with_tools=False)
+    name = _HOME if bundle.root == redactor.home else bundle_name(bundle)
+    if bundle.kind is Kind.BARE and name == "skills" and redactor.root in bundle.root.parents[1:]:
+        name = f"{bundle.root.parent.name}/skills"
+    group = Group(
+        name=name,
+        costs=replace(costs, name=name),
+        graph=replace(graph, name=name, skills=(), references=()),
+        lines={(edge.source, edge.line, edge.target): _proof(subject.disk, edge, redactor) for edge in graph.edges},
+    )
+    rest = Item(kind="folder" if bundle.kind is Kind.BARE else bundle.kind, name=name, path=bundle.root, group=index)
+    return group, [*_prompts(subject, group, index, redactor), rest]
 
 
 def _prompts(subject: BundleSubject, group: Group, index: int, redactor: Redactor) -> Iterator[Item]:

@@ -49,7 +49,7 @@ def clipped(text: str, most: int) -> str:
 
 class Redactor:
     def __init__(self, root: Path, home: Path | None, secrets: Iterable[str]) -> None:
-        self._root = root
+        self.root, self.home = root, home
         self._secrets = sorted(set(secrets), key=len, reverse=True)
         fragments = (each[n : n + _FRAGMENT] for each in self._secrets for n in range(len(each) - _FRAGMENT + 1))
         self._fragments = {each for each in fragments if not _ORDINARY.fullmatch(each)}
@@ -67,6 +67,10 @@ class Redactor:
         self._place = re.compile(rf"(?:(?<![\w-])|(?<=\\[nt]))(?:{spellings})(?![\w-])")
         self.text = cache(self._text)
         self._path = cache(self._shown_path)
+
+    def __reduce__(self) -> tuple[type[Redactor], tuple[object, ...]]:
+        """For a worker that is spawned. The caches do not pickle."""
+        return Redactor, (self.root, self.home, self._secrets)
 
     def everywhere(self, value: T) -> T:
         """A copy with every text and path redacted, so that no new field can be forgotten."""
@@ -91,7 +95,7 @@ class Redactor:
         return type(value)(**{f.name: self._redacted(getattr(value, f.name)) for f in dataclasses.fields(value)})
 
     def _shown_path(self, path: Path) -> Path:
-        return Path(self.text(display_path(path, self._root) if is_within(path, self._root) else str(path)))
+        return Path(self.text(display_path(path, self.root) if is_within(path, self.root) else str(path)))
 
     def _text(self, text: str) -> str:
         return self.starred(self._without_places(text))

@@ -37,7 +37,12 @@ _EVIDENCE_LENGTH = 200
 
 def build_graph(disk: Disk, bundle: Bundle) -> Graph:
     index = Index(Parts(disk, bundle))
-    names, reached = Names(index), Routes(index)
+    return graph_of(index, Names(index), Routes(index))
+
+
+def graph_of(index: Index, names: Names, reached: Routes, *, with_tools: bool = True) -> Graph:
+    """The search for tools is slow, and a picture does not need it."""
+    disk, bundle = index.disk, index.bundle
     lost = list(unreached(index, reached))
     nodes = {Path(path): index.kind_of(path) for path in sorted((*reached, *lost))}
     documents = [disk.read(path) for path in nodes if index.has_references(str(path))]
@@ -60,7 +65,7 @@ def build_graph(disk: Disk, bundle: Bundle) -> Graph:
         references=tuple(_references(index, nodes, edges)),
         improvised=tuple(dict.fromkeys(improvised)),
         unreached=tuple(map(Path, sorted(lost))),
-        tools=tuple(_tools(prose)),
+        tools=tuple(_tools(prose)) if with_tools else (),
         unread=tuple(unread.items()),
         always_on=always_on(index.parts) + sum(estimate(disk.read(path).text) for path in injected(index)),
     )

@@ -60,6 +60,8 @@ _IMPROVISES = regex(
     r"|(?:서브 ?에이전트|팀원)[를을]?[^.\n]{0,20}(?:(?:생성|스폰|병렬로? 실행)[한하해합]|띄[우운워웁])",
     re.IGNORECASE,
 )
+# Each match of `_IMPROVISES` has one of these, and lies within a line. Searching only such lines is much quicker.
+_IMPROVISED_WORDS = ("agent", "`general-purpose`", "`explore`", "`plan`", "에이전트", "팀원")
 _PLAIN_NAME = regex(r"[\w-]+", re.ASCII)
 _LONGEST_NAME = 200
 _NAMES_TO_A_SEARCH = 2500  # RE2 refuses a program that is too large
@@ -139,10 +141,14 @@ class Names:
             for match in SUBAGENT_TYPE.finditer(document.text)
             if match["name"] in BUILT_IN_AGENTS or match["name"][0] in "[{<$"
         ]
-        for match in _IMPROVISES.finditer(document.text):
-            line = document.line_at(match.start()).text
-            if not any(PartKind.AGENT in self.named.get(word, ()) for word in re.findall(r"[\w-]+", line)):
-                spans.append(document.span(*match.span()))
+        end = -1
+        for line in document.text.split("\n"):
+            start, end = end + 1, end + 1 + len(line)
+            if not any(map(line.lower().__contains__, _IMPROVISED_WORDS)):
+                continue
+            found = [document.span(*match.span()) for match in _IMPROVISES.finditer(document.text, start, end)]
+            if found and not any(PartKind.AGENT in self.named.get(word, ()) for word in re.findall(r"[\w-]+", line)):
+                spans += found
         return (span for span in sorted(spans, key=lambda span: span.start) if not Passage(span).is_no_instruction)
 
     def _declared(self, document: Document) -> Iterator[Edge]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -32,6 +33,7 @@ SETTINGS_FILE = "skillyard.toml"
 _MOST_FINDINGS = 100  # of one rule in one skill
 _SEVERITIES = list(Severity)
 _Subject = BundleSubject | PromptSubject | FlowSubject
+_T = TypeVar("_T")
 
 
 class _Findings(Struct):
@@ -70,8 +72,18 @@ class Checker:
 
     def run(self, pending: Mapping[Path, bytes] | None = None) -> CheckResult:
         """Check the tree, with `pending` content in place of the files that it names."""
+        return self.run_with(_nothing, pending)[0]
+
+    def run_with(
+        self, look: Callable[[int, BundleSubject], _T], pending: Mapping[Path, bytes] | None = None
+    ) -> tuple[CheckResult, list[_T]]:
+        """Also what `look` makes of each bundle, while its files are still parsed. It must pickle."""
         sizes = [len(bundle.skills) + len(bundle.plugins) for bundle, _ in self.work]
-        found = spread(partial(self._check_at, Disk(self.roots, pending), bool(pending)), sizes, self.options.processes)
+        task = partial(self._check_at, Disk(self.roots, pending), bool(pending), look)
+        done = spread(task, sizes, self.options.processes)
+        return self._result([findings for findings, _ in done]), [seen for _, seen in done]
+
+    def _result(self, found: Sequence[_Findings]) -> CheckResult:
         diagnostics = _merged(diagnostic for findings in found for diagnostic in findings.diagnostics)
         return CheckResult(
             diagnostics=tuple(sorted(diagnostics, key=_position)),
@@ -81,14 +93,20 @@ class Checker:
             strict=self.strict,
         )
 
-    def _check_at(self, view: Disk, is_edited: bool, index: int) -> _Findings:
+    def _check_at(
+        self, view: Disk, is_edited: bool, look: Callable[[int, BundleSubject], _T], index: int
+    ) -> tuple[_Findings, _T]:
         bundle, settings = self.work[index]
         with view.borrowed() as disk:  # which keeps memory to the size of the largest bundle
-            return self._check(reread(disk, bundle) if is_edited else bundle, settings, disk)
+            bundle = reread(disk, bundle) if is_edited else bundle
+            chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
+            subject = BundleSubject(
+                bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen
+            )
+            return self._check(subject, settings), look(index, subject)
 
-    def _check(self, bundle: Bundle, settings: CheckSettings, disk: Disk) -> _Findings:
-        chosen = {skill.path: settings.targets(skill.path) for skill in bundle.skills}
-        subject = BundleSubject(bundle, disk, self.options.env, settings.targets(bundle.root, is_folder=True), chosen)
+    def _check(self, subject: BundleSubject, settings: CheckSettings) -> _Findings:
+        bundle, disk = subject.bundle, subject.disk
         others = {
             "plugin": len(bundle.plugins),
             "marketplace": len(bundle.marketplaces),
@@ -104,6 +122,10 @@ class Checker:
         for path in bundle.flows:
             _apply_rules(FlowSubject(disk.read(path)), disk, settings, findings)
         return findings
+
+
+def _nothing(_index: int, _subject: BundleSubject) -> None:
+    return None
 
 
 def settings_file(root: Path) -> Path | None:

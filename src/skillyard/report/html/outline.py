@@ -88,6 +88,12 @@ class Outline:
         return bool(sheet.arrows or has_unused or self.dossier.groups[group].graph.unread)
 
     @cached_property
+    def connected(self) -> set[Path]:
+        graphs = [group.graph for group in self.dossier.groups]
+        ends = {end for graph in graphs for edge in graph.edges for end in (edge.source, edge.target)}
+        return ends | {each.path for graph in graphs for each in graph.improvised}
+
+    @cached_property
     def anchors(self) -> dict[tuple[str, object], str]:
         """By the kind of row and what it is about. No text of the user's is ever an id."""
         return {

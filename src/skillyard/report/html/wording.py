@@ -79,8 +79,8 @@ VERBS = {
     EdgeKind.MENTIONS: "mentions",
 }
 LIMITS = {
-    "claude-code-listing": "Claude Code’s list of skills, with its own",
-    "codex-listing": "Codex’s list of skills, with its own",
+    "claude-code-listing": "Claude Code’s list of skills, built-in ones included",
+    "codex-listing": "Codex’s list of skills, built-in ones included",
     "agent-descriptions": "Claude Code’s list of agents",
     "compaction-total": "What Claude Code keeps in a long chat, if every skill is used",
     "agents-md-chain": "What Codex reads of AGENTS.md",
