@@ -9,12 +9,15 @@ from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
 from skillyard import api
+from skillyard.cli import skillyard
 from skillyard.clients.claude_code.body import shell_commands, with_arguments
 from skillyard.load.flow.templates import render
 from skillyard.scaffold.escaping import occasion
 from skillyard.scaffold.words import words
+from tests.conftest import Run
 from tests.terminal import terminal
 
 AWKWARD = [
@@ -25,6 +28,17 @@ AWKWARD = [
     "\"\"\" + str(1) + ''' \\N{x} 김민수 님의 견적서 👩‍💻 <!-- no",
     "null",
 ]
+
+
+@pytest.fixture
+def new(work):
+    """In this process, so that the templates are compiled once."""
+
+    def run(*arguments, locale="C"):
+        done = CliRunner().invoke(skillyard, ["new", *arguments], env={"LC_ALL": locale}, catch_exceptions=False)
+        return Run(done.exit_code, done.stdout, done.stderr)
+
+    return run
 
 
 def files(folder="."):
@@ -47,10 +61,10 @@ def text_flags(kind, text):
 
 
 @pytest.mark.parametrize("text", AWKWARD)
-def test_whatever_is_typed_stays_text(fast_cli, text):
+def test_whatever_is_typed_stays_text(new, text):
     for kind in words().kinds:
         more = ["--pattern=self-contained"] * (kind == "plugin")
-        assert fast_cli("new", kind, f"a-{kind}", *text_flags(kind, text), *more).status == 0
+        assert new(kind, f"a-{kind}", *text_flags(kind, text), *more).status == 0
     assert api.check(".", strict=True).passed
     whole = text.replace("\r\n", "\n")
     flat = " ".join(whole.split())
@@ -70,23 +84,23 @@ def test_whatever_is_typed_stays_text(fast_cli, text):
     assert whole in render(prompt, {"inputs": {"material": ""}})
 
 
-def test_a_long_answer_is_cut_in_the_description_and_whole_in_the_body(fast_cli):
+def test_a_long_answer_is_cut_in_the_description_and_whole_in_the_body(new):
     does, when = "Reconciles the 😀 ledger. " * 400 + "End of does.", "the month closes, " * 400 + "end of when"
-    done = fast_cli("new", "skill", "close", "--does", does, "--when", when)
+    done = new("skill", "close", "--does", does, "--when", when)
     header, body = parts("close/SKILL.md")
     assert ("was cut" in done.out, "Use when the month closes" in header["description"]) == (True, True)
     assert (does in body, when in body, api.check("close", strict=True).passed) == (True, True, True)
 
 
-def test_pasted_control_and_invisible_characters_are_dropped(fast_cli):
+def test_pasted_control_and_invisible_characters_are_dropped(new):
     name = unicodedata.normalize("NFD", "계약-검토")
-    assert fast_cli("new", "skill", name, "--does", "\ufeffRe\u200bviews\x1b[31m \u202eNDAs\x07").status == 0
+    assert new("skill", name, "--does", "\ufeffRe\u200bviews\x1b[31m \u202eNDAs\x07").status == 0
     assert parts("계약-검토/SKILL.md")[0]["description"].startswith("Reviews NDAs. Use when")
 
 
 @pytest.mark.parametrize("name", ["2024", "no", "null", "1e3"])
-def test_a_name_that_looks_like_a_value_is_a_string(fast_cli, name):
-    fast_cli("new", "skill", name)
+def test_a_name_that_looks_like_a_value_is_a_string(new, name):
+    new("skill", name)
     assert parts(f"{name}/SKILL.md")[0]["name"] == name
 
 
@@ -117,27 +131,30 @@ def test_the_occasion_reads_as_a_sentence(typed, sentence):
         (["skill", "a" * 65], "1 to 64"),
         (["team", "a" * 41], "1 to 40"),
         (["skill", "con"], "keeps the name"),
-        (["plugin", "견적"], "a to z"),
-        (["plugin", "견적", "--lang=ko"], "영문 소문자"),
+        (["plugin", "견적", "--lang=en"], "a to z"),
+        (["plugin", "견적"], "영문 소문자"),
+        (["nda-review"], "one of skill, plugin"),
+        (["skill", "nda", "review"], "with hyphens"),
+        (["skill", "nda", "--does", "Reviews", "NDAs"], "in quotes"),
         (["skill", "a", "--does", "x" * 100_001], "the limit is 100,000"),
         (["skill", "a", "--does", "caf\udce9"], "not valid UTF-8"),
         (["skill", "a", "--request=Sign it", "--near-miss=Sign  it"], "both as a request"),
         (["--need=rule", "skill", "a"], "one or the other"),
     ],
 )
-def test_bad_answers_make_nothing(fast_cli, arguments, says):
-    done = fast_cli("new", *arguments)
+def test_bad_answers_make_nothing(new, arguments, says):
+    done = new(*arguments)
     assert (done.status, os.listdir()) == (2, [])
     assert says in done.err
 
 
 @pytest.mark.parametrize("taken", ["a folder", "a file", "a broken link"])
-def test_nothing_is_overwritten(fast_cli, write, taken):
+def test_nothing_is_overwritten(new, write, taken):
     write(
         {"a folder": {"x/notes.md": "Mine."}, "a file": {"x": "Mine."}, "a broken link": {"x": {"symlink": "y"}}}[taken]
     )
     before = files()
-    done = fast_cli("new", "plugin", "x")
+    done = new("plugin", "x")
     assert (done.status, "already exists" in done.err, files(), os.listdir()) == (2, True, before, ["x"])
 
 
@@ -147,35 +164,68 @@ def test_a_failed_write_leaves_nothing(cli):
     assert (done.status, "Nothing was made" in done.err, os.listdir()) == (2, True, [])
 
 
-def test_parts_join_the_plugin_or_the_marketplace_that_they_are_made_in(fast_cli):
-    fast_cli("new", "marketplace", "shelf")
-    assert '"source": "./plugins/kit"' in fast_cli("new", "--in=shelf", "plugin", "kit").out
+def test_parts_join_the_plugin_or_the_marketplace_that_they_are_made_in(new):
+    new("marketplace", "shelf")
+    assert '"source": "./plugins/kit"' in new("--in=shelf", "plugin", "kit").out
     for kind in ("skill", "agent", "hook", "mcp"):
-        assert fast_cli("new", kind, f"one-{kind}", "--in=shelf/plugins/kit").status == 0
+        assert new(kind, f"one-{kind}", "--in=shelf/plugins/kit").status == 0
     before = files("shelf")
     assert {"skills/one-skill/SKILL.md", "agents/one-agent.md", "hooks/hooks.json", ".mcp.json"} < {
         path.removeprefix("shelf/plugins/kit/") for path in before
     }
     assert api.check("shelf/plugins/kit", strict=True).passed
-    second = fast_cli("new", "hook", "two", "--in=shelf/plugins/kit")
+    second = new("hook", "two", "--in=shelf/plugins/kit")
     assert ("Add this entry" in second.out, "hooks/two.py" in second.out) == (True, True)
     assert before.items() < files("shelf").items()
 
 
-def test_a_fault_that_an_answer_brings_is_shown(fast_cli):
-    done = fast_cli("new", "skill", "close", "--step", "Read [the rules](rules.md).")
+def test_a_fault_that_an_answer_brings_is_shown(new):
+    done = new("skill", "close", "--step", "Read [the rules](rules.md).")
     assert ("dead-link" in done.out, "Mend them first" in done.out) == (True, True)
 
 
-def test_own_answers_never_mix_with_the_example(fast_cli):
-    fast_cli("new", "skill", "nda-review", "--step", "1. Read the NDA.")
+def test_own_answers_never_mix_with_the_example(new):
+    new("skill", "nda-review", "--step", "1. Read the NDA.")
     assert "\n1. Read the NDA.\n" in read("nda-review/SKILL.md")
     assert not any(b"expense" in content for content in files().values())
 
 
-def test_the_locale_chooses_the_language(fast_cli):
-    assert "다음에 할 일" in fast_cli("new", "skill", "--yes", env={"LANG": "ko_KR.UTF-8"}).out
+def test_the_locale_chooses_the_language(new):
+    assert "다음에 할 일" in new("skill", "--yes", locale="ko_KR.UTF-8").out
     assert "## 순서" in read("expense-summary/SKILL.md")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_korean"),
+    [
+        (["a", "--does=NDA 계약서를 검토한다"], True),
+        (["a", "--does=NDA 계약서를 검토한다", "--lang=en"], False),
+        (["a", "--does=Reviews contracts for 김민수."], False),
+        (["계약-검토"], True),
+        (["a", "--from=CLAUDE.md#Close"], True),
+    ],
+)
+def test_korean_answers_get_the_korean_template(new, write, arguments, is_korean):
+    write({"CLAUDE.md": "# Close\n\n`python3 scripts/close_the_books.py`를 실행한다.\n"})
+    new("skill", *arguments)
+    assert ("맞는다" in read(path := f"{arguments[0]}/evals/evals.json") or "없다" in read(path)) == is_korean
+
+
+def test_nothing_is_made_inside_a_skill(new, monkeypatch):
+    new("skill", "first")
+    monkeypatch.chdir("first")
+    before, done = files(), new("skill", "second")
+    assert (done.status, "Go up a folder" in done.err, files()) == (2, True, before)
+    assert new("skill", "second", "--in=..").status == 0
+
+
+def test_consent_comes_before_the_steps_and_a_copy_of_them_is_pointed_out(new, write):
+    write({"CLAUDE.md": "# Pay\n\nPay it.\n"})
+    new("skill", "--from=CLAUDE.md#Pay", "--side-effects")
+    done = new("plugin", "kit", "--step=Pay it.", "--side-effects", "--pattern=self-contained")
+    for text in map(read, ("pay/SKILL.md", "kit/skills/kit/SKILL.md", "kit/commands/start.md")):
+        assert text.rindex("## Ask first") < text.index("Pay it.")
+    assert "start.md has its own copy" in done.out
 
 
 @pytest.mark.parametrize(
@@ -193,8 +243,8 @@ def test_the_locale_chooses_the_language(fast_cli):
         ("once", "Make nothing"),
     ],
 )
-def test_each_need_gets_its_advice(fast_cli, need, says):
-    done = fast_cli("new", "--need", need)
+def test_each_need_gets_its_advice(new, need, says):
+    done = new("--need", need)
     assert (done.status, says in done.out, os.listdir()) == (0, True, [])
 
 
@@ -208,7 +258,7 @@ def converse(home, arguments, exchanges, ending):
         return screen.process.wait(30)
 
 
-def test_the_interview_gives_what_the_flags_give(fast_cli, home, write):
+def test_the_interview_gives_what_the_flags_give(new, home, write):
     write({"taken/x": ""})
     exchanges = [
         ("What do you need?", "", "11", "2"),
@@ -237,7 +287,7 @@ def test_the_interview_gives_what_the_flags_give(fast_cli, home, write):
         "--input=Invoices",
     ]
     flags += ["--near-miss=Who is Acme?", "--step=Match the order.", "--step=Pay it.", "--check=The sums match."]
-    fast_cli("new", "skill", "pay-vendors", "--in=flags", *flags, "--freedom=exact", "--side-effects")
+    new("skill", "pay-vendors", "--in=flags", *flags, "--freedom=exact", "--side-effects")
     assert {f"flags/{path}": data for path, data in files("pay-vendors").items()} == files("flags")
     assert parts("pay-vendors/SKILL.md")[0]["disable-model-invocation"] is True
 
@@ -304,9 +354,9 @@ Two.
         (unicodedata.normalize("NFD", NOTES), "## 월말 결산 (c#)"),
     ],
 )
-def test_lifts_a_section_and_leaves_the_file(fast_cli, write, content, heading):
+def test_lifts_a_section_and_leaves_the_file(new, write, content, heading):
     write({"a#b/CLAUDE.md": content})
-    done = fast_cli("new", "skill", "--from", f"a#b/CLAUDE.md#{heading}")
+    done = new("skill", "--from", f"a#b/CLAUDE.md#{heading}")
     body = parts("월말-결산-c/SKILL.md")[1]
     assert "1. Read the rates (`docs/rates.md`), [the law](https://example.com/law) and `docs/tax.md`.\n" in body
     assert "   # not a heading\n   awk '{ n += \\$1 }' ledger.txt\n" in body
@@ -328,14 +378,14 @@ def test_lifts_a_section_and_leaves_the_file(fast_cli, write, content, heading):
         ("wide.md#Style", "save it as UTF-8"),
     ],
 )
-def test_says_why_a_section_cannot_be_lifted(fast_cli, write, source, says):
+def test_says_why_a_section_cannot_be_lifted(new, write, source, says):
     write({"CLAUDE.md": NOTES, "bare.md": "# Empty\n", "wide.md": NOTES.encode("utf-16")})
-    done = fast_cli("new", "skill", "x", "--from", source)
+    done = new("skill", "x", "--from", source)
     assert (done.status, Path("x").exists()) == (2, False)
     assert says in done.err
 
 
-def test_one_of_two_like_headings_is_chosen_by_its_line(fast_cli, write):
+def test_one_of_two_like_headings_is_chosen_by_its_line(new, write):
     write({"CLAUDE.md": NOTES})
-    fast_cli("new", "skill", "x", "--from", "CLAUDE.md#L28")
+    new("skill", "x", "--from", "CLAUDE.md#L28")
     assert parts("x/SKILL.md")[1] == "\n# Twice\n\nTwo.\n"

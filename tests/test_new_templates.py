@@ -18,7 +18,8 @@ from skillyard.evals.queries import advice, read_queries
 from skillyard.scaffold.drafts import Draft, Order
 from skillyard.scaffold.words import Answers, words
 from skillyard.scaffold.writer import write as write_draft
-from tests.running import call
+from tests.running import call, needs_bubblewrap
+from tests.teaming import Crew, put, send, wakings
 
 pytestmark = pytest.mark.parametrize("lang", ["en", "ko"])
 FREEDOMS, PATTERNS, ACTIONS = (list(words().questions[field].choices) for field in ("freedom", "pattern", "action"))
@@ -184,16 +185,33 @@ def test_the_flow_runs_and_its_gate_sends_a_blank_back(make, measure):
     assert "Owner: sales" in str(done.requests[2])
 
 
-def test_the_team_passes_its_own_checks(make, fast_cli):
+@needs_bubblewrap
+def test_the_team_researches_writes_and_reviews(make, measure):
     make("team", "입사-안내")
-    assert fast_cli("team", "check", "입사-안내/team.toml").status == 0
+    order = ("researcher", "author", "reviewer")
+
+    def editor(me):
+        asked = next((n for n, name in enumerate(order, 1) if f"Done: {name}" in me.inbox), 0)
+        return [send(order[asked])] if asked < len(order) else ["It is written."]
+
+    members = {
+        "editor": editor,
+        "researcher": lambda _: [send("editor", "Done: researcher")],
+        "author": lambda _: [put("입사-안내.md", "Welcome."), send("editor", "Done: author")],
+        "reviewer": lambda _: [put("입사-안내.md", "Spoilt."), send("editor", "Done: reviewer")],
+    }
+    done = measure(Crew(members), "team", "--roster", "입사-안내/team.toml", "--yes")
+    assert (done.status, Path("입사-안내.md").read_text(encoding="utf-8")) == (0, "Welcome.")
+    assert {me.name for me in wakings(done.requests)} == members.keys()
 
 
-@pytest.mark.parametrize("kind", ["plugin", "marketplace"])
-def test_the_workflow_needs_its_variable_and_then_passes(make, fast_cli, monkeypatch, kind):
-    make(kind)
+def test_the_workflow_needs_its_variable_and_then_passes(make, fast_cli, monkeypatch, lang):
+    make({"en": "plugin", "ko": "marketplace"}[lang])  # both have the same workflow
     steps = yaml.safe_load(Path("ledger/.github/workflows/skillyard.yml").read_bytes())["jobs"]["check"]["steps"]
     install, *commands = (step["run"] for step in steps if "run" in step)
+    action = (Path(__file__).parent.parent / "action.yml").read_text(encoding="utf-8")
+    assert steps[1]["uses"] in action
+    assert [each for each in commands if f'skillyard" {each.split()[1]}' not in action] == []
 
     def installing(source):
         script, env = f'python() {{ echo "python $*"; }}\n{install}', {"SKILLYARD_SOURCE": source, "PATH": os.defpath}
@@ -201,7 +219,7 @@ def test_the_workflow_needs_its_variable_and_then_passes(make, fast_cli, monkeyp
 
     for unusable in map(installing, ("", "skillyard")):
         assert (unusable.returncode, re.match("::error::.*SKILLYARD_SOURCE", unusable.stdout) is not None) == (1, True)
-    assert installing("wheels/a.whl").stdout == "python -m pip install -- wheels/a.whl\n"
+    assert installing("wheels/a.whl").stdout == "python -I -m pip install -- wheels/a.whl\n"
     monkeypatch.chdir("ledger")
     for git in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Start"]):
         subprocess.run(

@@ -34,6 +34,16 @@ def test_the_marketplace_lists_it_at_the_packages_version():
     assert (manifest["name"], manifest["version"]) == (entry["name"], __version__)
 
 
+def flags_under(command):
+    names = command.list_commands(click.Context(command)) if isinstance(command, click.Group) else ()
+    below = (flags_under(command.get_command(click.Context(command), name)) for name in names)
+    return {flag for each in command.params for flag in each.opts}.union(*below)
+
+
+def test_each_flag_in_the_prose_exists():
+    assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", TEXT)) - flags_under(skillyard) == {"--help"}
+
+
 @pytest.mark.parametrize("line", COMMANDS)
 def test_each_command_and_flag_exists(line):
     command, arguments = skillyard, shlex.split(line)
@@ -43,6 +53,7 @@ def test_each_command_and_flag_exists(line):
         if name.startswith("-"):
             break
         command, arguments = command.get_command(click.Context(command), name), arguments[name == arguments[0] :]
+    assert command
     assert {each for each in arguments if each.startswith("-")} <= {
         flag for each in command.params for flag in each.opts
     }

@@ -117,6 +117,13 @@ def test_a_command_may_be_quoted_whole_and_given_variables(fast_cli, serve):
     assert "hunter2" not in done.err
 
 
+@pytest.mark.parametrize(("word", "says"), [("server.py", "-- python3 server.py"), ("my-plugn", "neither a folder")])
+def test_what_is_no_program_is_explained_before_any_question(fast_cli, serve, word, says):
+    serve(SOUND)
+    done = fast_cli("probe", word)
+    assert (done.status, says in done.err, "full rights" in done.err) == (2, True, False)
+
+
 def test_a_silent_server_is_ended(fast_cli, serve):
     serve(SOUND)
     done = fast_cli("probe", "--yes", "--timeout=2", *COMMAND, "hang")

@@ -17,12 +17,11 @@ from skillyard.cli.options import terminal_columns
 from skillyard.model.errors import SkillyardError
 from skillyard.scaffold import closing
 from skillyard.scaffold.answers import cleaned, refuse_if_requested, slug
-from skillyard.scaffold.drafts import Order
+from skillyard.scaffold.drafts import Order, sample_matches
 from skillyard.scaffold.words import Language, Text, phrase, words
 
 # ㅛ and ㅜ are the keys of y and n on a Korean keyboard.
 _YES, _NO = ("y", "yes", "예", "네", "응", "ㅇ", "ㅛ"), ("n", "no", "아니요", "아니오", "아니", "ㄴ", "ㅜ")
-_REFUSED_PHRASE: Text = {"en": "guaranteed return", "ko": "원금 보장"}
 
 
 def wrapped(text: str, indent: int = 0) -> str:
@@ -77,7 +76,7 @@ class Interview:
         if question.choices:
             return self._choose(question.choices, default="1")
         example = getattr(words().kinds[order.kind].example[lang], field)
-        example = _REFUSED_PHRASE[lang] if order.answers.action == "refuse" and field == "matches" else example
+        example = sample_matches(order.answers.action, lang) if field == "matches" else example
         example = example[0] if isinstance(example, tuple) else example
         for hint in filter(
             None, (example and phrase("example", lang, example), question.many and phrase("many", lang))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,9 @@ _IN_THE_SECTION = ("takes", "gives", "steps", "freedom")
 def _common() -> list[click.Parameter]:
     return [
         click.Option(
-            ["--lang"], type=click.Choice(("en", "ko")), help="English or Korean. The default is the locale's."
+            ["--lang"],
+            type=click.Choice(("en", "ko")),
+            help="English or Korean. By default, that of your answers or locale.",
         ),
         click.Option(
             ["--in", "folder"],
@@ -43,7 +46,16 @@ def _common() -> list[click.Parameter]:
     ]
 
 
-@click.group("new", invoke_without_command=True, params=_common(), subcommand_metavar="[KIND [NAME]]")
+class _Kinds(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(f"`{args[0]}` is no kind. Give one of {', '.join(self.commands)}, as in `new skill NAME`")
+        return super().resolve_command(ctx, args)
+
+
+@click.group("new", cls=_Kinds, invoke_without_command=True, params=_common(), subcommand_metavar="[KIND [NAME]]")
 @click.option("--need", type=click.Choice(list(words().needs)), help="The answer to the first question.")
 @click.pass_context
 def command(context: click.Context, need: str | None, lang: Language | None, folder: Path | None, *, yes: bool) -> None:
@@ -56,7 +68,7 @@ def command(context: click.Context, need: str | None, lang: Language | None, fol
         if need:
             raise click.UsageError("--need leads to a kind, so give one or the other")
         return
-    lang, asks = lang or _locale(), is_attended() and not yes
+    given, lang, asks = lang, lang or _locale(), is_attended() and not yes
     if not need and not asks:
         raise click.UsageError("say what you need with --need, or give a kind and a name, as in `new skill NAME`")
     chosen = words().needs[need or Interview(lang).need()]
@@ -64,7 +76,7 @@ def command(context: click.Context, need: str | None, lang: Language | None, fol
     if not chosen.kind:
         return
     if yes or (asks and Interview(lang).agrees(phrase("make_now", lang), default=True)):
-        _make(chosen.kind, {"freedom": chosen.freedom}, lang, folder, yes=yes)
+        _make(chosen.kind, {"freedom": chosen.freedom}, given, folder, yes=yes)
     else:
         flags = f" --freedom {chosen.freedom}" * bool(chosen.freedom) + " --lang ko" * (lang == "ko")
         click.echo(phrase("make_later", lang, f"skillyard new {chosen.kind} NAME{flags}"))
@@ -73,14 +85,20 @@ def command(context: click.Context, need: str | None, lang: Language | None, fol
 def _kind_command(kind: str) -> click.Command:
     @click.pass_context
     def make(context: click.Context, /, lang: Language | None, folder: Path | None, yes: bool, **values: Any) -> None:
+        if context.args:
+            raise click.UsageError(
+                f"`{context.args[0]}` is left over. Join the words of a name with hyphens, and put an answer in quotes"
+            )
         outer = context.parent.params if context.parent else {}
-        _make(kind, values, lang or outer["lang"] or _locale(), folder or outer["folder"], yes=yes or outer["yes"])
+        _make(kind, values, lang or outer["lang"], folder or outer["folder"], yes=yes or outer["yes"])
 
     params: list[click.Parameter] = [click.Argument(["name"], required=False), *map(_option, words().kinds[kind].asks)]
     if kind == "skill":
         text = "Lift the procedure under a heading of an instruction file, which is left as it is."
         params.append(click.Option(["--from", "source"], metavar="FILE#HEADING", help=text))
-    return click.Command(kind, callback=make, params=[*params, *_common()], help=words().kinds[kind].help)
+    made = click.Command(kind, callback=make, params=[*params, *_common()], help=words().kinds[kind].help)
+    made.allow_extra_args = True  # to explain them
+    return made
 
 
 def _option(field: str) -> click.Option:
@@ -99,8 +117,8 @@ def _locale() -> Language:
     return "ko" if name.startswith("ko_") or name == "ko" else "en"
 
 
-def _make(kind: str, values: dict[str, Any], lang: Language, folder: Path | None, *, yes: bool) -> None:
-    source, fields = values.pop("source", None), words().kinds[kind].asks
+def _make(kind: str, values: dict[str, Any], given: Language | None, folder: Path | None, *, yes: bool) -> None:
+    lang, source, fields = given or _locale(), values.pop("source", None), words().kinds[kind].asks
     section = None if source is None else lift(source)
     has_name = values.get("name") is not None
     asks = is_attended() and not (yes or has_name)
@@ -114,7 +132,9 @@ def _make(kind: str, values: dict[str, Any], lang: Language, folder: Path | None
         lifted = section and re.sub(r"^(?:\d+-)+", "", slug(section.title))[:64].rstrip("-")
         values["name"] = lifted or words().kinds[kind].example[lang].name * (not section)
     order = Order(kind, typed_answers(values, lang), lang, normalized(folder or Path()), section)
-    draft = Draft(Interview(lang).complete(order, fields) if asks else order)
+    order.refuse_if_in_a_skill()
+    order = Interview(lang).complete(order, fields) if asks else order
+    draft = Draft(replace(order, lang="ko") if order.is_korean and not given else order)
     write(draft)
     faults = _faults(draft)
     for fault in faults or ():

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -84,8 +85,21 @@ def _targets(words: tuple[str, ...], variables: list[str]) -> list[Target]:
             raise click.UsageError(f"cannot read the command: {str(error).lower()}") from None
     if not words or not words[0]:
         raise click.UsageError("the command is empty")
+    if not shutil.which(words[0]):
+        raise SkillyardError(_no_program(words[0]))
     env = {name: f"${{{name}}}" for name in variables}
     return [typed_target(Path(words[0]).name, {"command": words[0], "args": words[1:], "env": env})]
+
+
+def _no_program(word: str) -> str:
+    if not os.path.isfile(word):
+        return f"`{word}` is neither a folder nor a program"
+    if os.access(word, os.X_OK):
+        return f"`{word}` is not on the PATH; for the file here, give ./{word}"
+    runner = "node" if word.endswith(("js", ".ts")) else "python3"
+    return (
+        f"`{word}` is not a program. If it is the server, say what runs it, as in: skillyard probe -- {runner} {word}"
+    )
 
 
 def _consent(targets: list[Target], *, yes: bool) -> None:

@@ -63,8 +63,10 @@ def refuse_if_requested(near_miss: str, answers: Answers, lang: Language) -> Non
         raise SkillyardError(phrase("both_ways", lang, near_miss[:80]))
 
 
-def has_content(answers: Answers) -> bool:
-    return any(getattr(answers, field) for field in _CONTENT)
+def content(answers: Answers) -> str:
+    """All that was said about the job."""
+    said = (getattr(answers, field) for field in _CONTENT)
+    return " ".join(each if isinstance(each, str) else " ".join(each) for each in said if each)
 
 
 def completed(answers: Answers, kind: Kind, lang: Language, *, as_example: bool, title: str = "") -> Answers:

@@ -93,6 +93,9 @@ class Closing:
             yield self._say(key, file=file), f"skillyard new {order.kind}{self._lang_flag}" * is_example
             if self._values["has_script"] and not is_example:
                 yield self._say("edit_script"), ""
+            if order.answers.pattern == "self-contained":
+                command = order.place / "commands" / f"{self._values['command']}.md"
+                yield self._say("edit_command", file=display_path(command)), ""
         else:
             another = f"skillyard new plugin --in {_argument(order.place)}{self._lang_flag}"
             yield self._say(f"edit_{order.kind}"), another * (order.kind == "marketplace")

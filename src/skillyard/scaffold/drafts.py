@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +15,9 @@ from msgspec.structs import asdict
 
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.model.tree import ManifestFormat, MarketplaceFormat
+from skillyard.model.tree import SKILL_FILE, ManifestFormat, MarketplaceFormat
 from skillyard.scaffold import escaping
-from skillyard.scaffold.answers import completed, has_content, name_fault
+from skillyard.scaffold.answers import completed, content, name_fault
 from skillyard.scaffold.lifting import Section
 from skillyard.scaffold.words import Answers, Language, phrase, words
 
@@ -60,6 +61,17 @@ class Order:
         if self.kind == "agent":
             return self.folder / ".claude/agents" / f"{name}.md"
         return self.folder / "plugins" / name if self.in_marketplace else self.folder / name
+
+    @property
+    def is_korean(self) -> bool:
+        """Going by what was said about the job, or else by the name."""
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", self.section.body) if self.section else ""
+        return escaping.is_korean(content(self.answers) + prose or self.answers.name)
+
+    def refuse_if_in_a_skill(self) -> None:
+        """Clients take whatever lies in a skill's folder for that skill's own files."""
+        if (self.folder / SKILL_FILE).is_file() and not self.in_plugin:
+            raise SkillyardError(phrase("in_a_skill", self.lang, self.folder.name))
 
     def fault(self) -> str | None:
         """Why the name cannot be used."""
@@ -143,9 +155,15 @@ def _plugin(root: Path, values: dict[str, Any]) -> Iterator[File]:
     yield from (_file(root / path, template, values) for path, template, is_wanted in layout if is_wanted)
 
 
+def sample_matches(action: str, lang: Language) -> tuple[str, ...]:
+    if action == "protect":
+        return words().kinds["hook"].example[lang].matches
+    return (phrase("refused_phrase", lang),) if action == "refuse" else ("*",)
+
+
 def _values(order: Order) -> dict[str, Any]:
     kind, section = words().kinds[order.kind], order.section
-    is_example = not (has_content(order.answers) or section)
+    is_example = not (content(order.answers) or section)
     title = section.title if section else ""
     whole = completed(order.answers, kind, order.lang, as_example=is_example, title=title)
     description = full = escaping.sentence(whole.does)
@@ -166,7 +184,7 @@ def _values(order: Order) -> dict[str, Any]:
         "command": "run" if whole.name == "start" else "start",
         "in_plugin": order.in_plugin,
         "in_marketplace": order.in_marketplace,
-        "sample_matches": kind.example[order.lang].matches,
+        "sample_matches": sample_matches(whole.action, order.lang),
     }
 
 

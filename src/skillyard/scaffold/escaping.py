@@ -63,6 +63,11 @@ def sentence(text: str) -> str:
     return text if text.rstrip("\"'”’)").endswith((*".!?…。",)) else f"{text}."
 
 
+def is_korean(text: str) -> bool:
+    """A syllable says about as much as two letters."""
+    return len(_HANGUL.findall(text)) > len(re.findall("[A-Za-z]", text)) / 2
+
+
 def occasion(when: str) -> str:
     """A sentence on when to use it, from however the answer was begun, and in the answer's own language."""
     text = line(when).rstrip(".")
@@ -70,7 +75,7 @@ def occasion(when: str) -> str:
         return sentence(text[0].upper() + text[1:])
     if _ENDS_OCCASION.search(text):
         return f"{text} 사용하세요."
-    if len(_HANGUL.findall(text)) > len(re.findall("[A-Za-z]", text)) / 2:
+    if is_korean(text):
         return sentence(f"다음 경우에 사용하세요: {text}")
     if _OPENS_OCCASION.match(text):
         return sentence(f"Use {text[0].lower()}{text[1:]}")

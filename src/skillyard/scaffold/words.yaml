@@ -88,7 +88,7 @@ needs:
       ko: 검사를 통과해야 다음으로 넘어가는, 정해진 여러 단계
     advice:
       en: Make a flow. A program runs its steps in order and holds the checks, so that none can be skipped.
-      ko: 플로를 만드세요. 순서와 검사를 프로그램이 관리하므로 어느 단계도 건너뛸 수 없습니다.
+      ko: 플로(flow)를 만드세요. 순서와 검사를 프로그램이 관리하므로 어느 단계도 건너뛸 수 없습니다.
   share:
     kind: plugin
     label:
@@ -423,6 +423,10 @@ phrases:
   reserved_name:
     en: Windows or a client keeps the name `{}` for itself. Choose another.
     ko: "`{}`: Windows나 클라이언트가 예약해 둔 이름입니다. 다른 이름을 골라 주세요."
+  refused_phrase: {en: guaranteed return, ko: 원금 보장}
+  in_a_skill:
+    en: "`{}` is a skill's own folder, where no assistant would find another part. Go up a folder, or choose one with --in."
+    ko: "`{}`: 스킬 폴더 안에 만들면 AI가 찾지 못합니다. 상위 폴더로 나가거나 --in으로 다른 폴더를 지정해 주세요."
   try_name: {en: "Try `{}`.", ko: "추천하는 이름: `{}`"}
   exists:
     en: "{} already exists, and nothing is overwritten. Choose another name, or another folder with --in."
@@ -436,7 +440,7 @@ phrases:
     ko: "{}: 글자가 깨져 있습니다. 터미널을 UTF-8로 설정하고 다시 입력해 주세요."
   both_ways:
     en: '"{}" is given both as a request and as a near miss. Keep one.'
-    ko: '"{}": 요청과 비슷한 요청 양쪽에 들어 있습니다. 한쪽만 남겨 주세요.'
+    ko: '"{}": 실행해야 하는 요청과 실행하면 안 되는 요청에 모두 들어 있습니다. 한쪽만 남겨 주세요.'
 
 # What each file is for, by its template.
 purposes:
@@ -466,7 +470,7 @@ purposes:
 
 # The last screen. `closing.py` chooses among these, and fills them in.
 closing:
-  made: {en: "Made the {noun} {name} in {place}", ko: "{noun} 만들기를 마쳤습니다: {place}"}
+  made: {en: "Made the {noun}: {place}", ko: "{noun} 만들기를 마쳤습니다: {place}"}
   sound: {en: The new files pass `skillyard check`., ko: 새 파일은 `skillyard check` 검사를 통과했습니다.}
   faulty:
     en: "`skillyard check` found the faults above. Mend them first."
@@ -482,8 +486,8 @@ closing:
       잠가 두었습니다. Claude Code와 Codex에서는 사람이 이름으로 불러야만 실행됩니다. Gemini CLI와 OpenCode에는 잠금 기능이 없어,
       실행 전에 승인을 받으라는 지침도 넣었습니다.
   unlocked:
-    en: It is not locked. If it sends, pays, publishes or deletes anything, make it again with --side-effects.
-    ko: 잠그지 않았습니다. 발송, 결제, 게시, 삭제를 하는 절차라면 --side-effects를 붙여 다시 만드세요.
+    en: It is not locked. If it sends, pays, publishes or deletes anything, remove it and make it again with --side-effects.
+    ko: 잠그지 않았습니다. 발송, 결제, 게시, 삭제를 하는 절차라면, 만든 폴더를 지우고 --side-effects를 붙여 다시 만드세요.
   next: {en: What to do next, ko: 다음에 할 일}
   merge:
     en: "{file} was there already, and is unchanged. Add this entry to it:"
@@ -505,6 +509,9 @@ closing:
       The script is a working sample that totals a CSV file. Ask your assistant to rewrite it, and the Script section of
       SKILL.md, for your job.
     ko: 스크립트는 CSV 파일을 집계하는 예제입니다. AI에게 스크립트와 SKILL.md의 '스크립트' 부분을 내 업무에 맞게 고쳐 달라고 하세요.
+  edit_command:
+    en: "{file} has its own copy of the steps, so make each change there too."
+    ko: "{file} 파일에도 같은 순서가 적혀 있으니 함께 고치세요."
   edit_marketplace: {en: "It holds one example plugin. Add your own:", ko: 예제 플러그인이 하나 들어 있습니다. 내 플러그인을 추가하세요.}
   edit_hook:
     en: Look over the list at the top of {name}.py. The hook sees the assistant's edits, and not what a shell command changes.
@@ -524,12 +531,12 @@ closing:
   run_team: {en: "Run it. It shows its budget, and asks first.", ko: 실행해 보세요. 예산을 보여 주고 시작할지 먼저 묻습니다.}
   draft_queries:
     en: Have test requests drafted for it. This uses your Claude Code plan.
-    ko: 시험에 쓸 요청 문장의 초안을 받아 보세요. Claude Code 사용량이 듭니다.
+    ko: 테스트에 쓸 요청 문장의 초안을 받아 보세요. Claude Code 사용량이 듭니다.
   triggers:
     en: >-
       Test whether it starts when it should, with 8 to 10 requests of each kind in eval_queries.json. This uses your
       Claude Code plan.
-    ko: 필요할 때만 실행되는지 시험하세요. eval_queries.json에 두 종류의 요청이 8~10개씩 있으면 좋습니다. Claude Code 사용량이 듭니다.
+    ko: 필요할 때만 실행되는지 테스트하세요. eval_queries.json에 두 종류의 요청이 8~10개씩 있으면 좋습니다. Claude Code 사용량이 듭니다.
   install: {en: "Install it for the assistants that you start in this folder:", ko: 이 폴더에서 쓰는 AI에 설치하세요.}
   upload: {en: "Or make a zip file to upload to claude.ai:", ko: claude.ai에서 쓰려면 업로드할 zip 파일을 만드세요.}
   offer: {en: "Offer it in Claude Code:", ko: Claude Code에 등록하세요.}
