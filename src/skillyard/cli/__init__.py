@@ -7,7 +7,8 @@ import gc
 import io
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -72,16 +73,26 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"{__name__}.{cmd_name}").command if cmd_name in self.commands else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _failing_cleanly():  # --help prints from here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _failing_cleanly():
             return super().invoke(ctx)
-        except SkillyardError as error:
-            raise _Failure(printable(str(error))) from None
-        except OSError as error:
-            _give_up_output()
-            if isinstance(error, BrokenPipeError):  # the reader has what it wanted, as `head` does
-                sys.exit(_Failure.exit_code)
-            raise _Failure(printable(f"{error.filename or 'input or output'}: {error.strerror or error}")) from None
+
+
+@contextmanager
+def _failing_cleanly() -> Iterator[None]:
+    try:
+        yield
+    except SkillyardError as error:
+        raise _Failure(printable(str(error))) from None
+    except OSError as error:
+        _give_up_output()
+        if isinstance(error, BrokenPipeError):  # the reader has what it wanted, as `head` does
+            sys.exit(_Failure.exit_code)
+        raise _Failure(printable(f"{error.filename or 'input or output'}: {error.strerror or error}")) from None
 
 
 def _give_up_output() -> None:
