@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
 from skillyard.load.disk import Disk, is_within
+from skillyard.load.saving import replace_file
 from skillyard.model.audit import Finding
 from skillyard.model.document import Obstacle
 from skillyard.model.errors import SkillyardError
@@ -67,10 +67,5 @@ class Baseline:
         ]
         self._entries += added
         text = json.dumps(msgspec.to_builtins(_File(FORMAT_VERSION, self._entries)), indent=2) + "\n"
-        try:
-            with tempfile.NamedTemporaryFile("w", dir=self.path.parent, delete=False, encoding="ascii") as draft:
-                draft.write(text)
-            os.replace(draft.name, self.path)
-        except OSError as error:
-            raise SkillyardError(f"cannot write {display_path(self.path)}: {error.strerror}") from None
+        replace_file(self.path, text.encode())
         return len(added)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from skillyard.load.disk import Disk
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -27,10 +28,8 @@ def from_json(value: object, kind: type[T]) -> T:
 def store(path: Path, value: object) -> None:
     """Whole or not at all."""
     try:
-        draft = path.with_suffix(".tmp")
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(to_json(value))) + b"\n")
-        draft.replace(path)
-    except (OSError, UnicodeError) as error:
+        replace_file(path, msgspec.json.format(msgspec.json.encode(to_json(value))) + b"\n")
+    except UnicodeError as error:
         raise SkillyardError(f"cannot write {display_path(path)}: {error}") from None
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +9,7 @@ from pathlib import Path
 from skillyard.lint.consequences import widens_rights
 from skillyard.lint.engine import Checker
 from skillyard.load.disk import Disk
+from skillyard.load.saving import replace_file
 from skillyard.model.diagnostic import Change, CheckResult, Fix
 from skillyard.model.document import Document, Edit, Obstacle
 from skillyard.model.errors import SkillyardError
@@ -58,19 +56,7 @@ def write(change: Change) -> None:
     name = display_path(change.path)
     if _content(Disk().read(change.path)) != change.before:
         raise SkillyardError(f"{name} changed while it was being fixed, and was left as it is")
-    try:
-        change.path.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=change.path.parent, prefix=".skillyard-") as folder:
-            draft = Path(folder, change.path.name)
-            with draft.open("wb") as file:
-                file.write(change.after)
-                file.flush()
-                os.fsync(file.fileno())
-            if change.before is not None:
-                shutil.copymode(change.path, draft)
-            draft.replace(change.path)
-    except OSError as error:
-        raise SkillyardError(f"cannot write {name}: {error.strerror}") from None
+    replace_file(change.path, change.after, durable=True)
 
 
 def _content(document: Document) -> bytes | None:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from skillyard.load.disk import Disk
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.runtime.rules import OUTBOUND
@@ -142,9 +143,4 @@ def write_roster(roster: Roster, path: Path) -> None:
             member[key].multiline(True)
         if "\n" in card.instructions and "\r" not in card.instructions:
             member["instructions"] = tomlkit.string(f"\n{card.instructions}\n", multiline=True)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        (draft := path.with_name(f".{path.name}.new")).write_text(tomlkit.dumps(document), encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise SkillyardError(f"cannot write {display_path(path)}: {error.strerror}") from None
+    replace_file(path, tomlkit.dumps(document).encode())

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, TextIO
-from uuid import uuid4
 
 from msgspec import Meta
 
 from skillyard.load.disk import MAX_FILE_BYTES
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.conversation import PAGE, Arguments, Conversation, Tool
 from skillyard.runtime.rules import Access
@@ -112,7 +109,7 @@ class Write(Tool[WriteArguments]):
     async def call(self, arguments: WriteArguments, conversation: Conversation, call_id: str) -> str:
         async with conversation.run.workspace.lock:
             path = conversation.run.workspace.resolve_to_write(arguments.file_path)
-            _save(existing_file(path, conversation) if path.exists() else path, arguments.content)
+            replace_file(existing_file(path, conversation) if path.exists() else path, arguments.content.encode())
         return f"Wrote {path}."
 
 
@@ -151,21 +148,5 @@ class Edit(Tool[EditArguments]):
                 raise SkillyardError(f"`old_string` is not in {path}; Read the file, and copy it without line numbers")
             if count > 1 and not arguments.replace_all:
                 raise SkillyardError(f"`old_string` occurs {count} times; add text around it, or set `replace_all`")
-            _save(path, text.replace(old, new))
+            replace_file(path, text.replace(old, new).encode())
         return f"Replaced {count} in {path}."
-
-
-def _save(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    except OSError as error:
-        raise SkillyardError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
