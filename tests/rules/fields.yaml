@@ -68,6 +68,13 @@ name-collision:
     files: {.agents/skills/tidy-new/SKILL.md: "---\nname: tidy\ndescription: New.\n---\n"}
     finds: error 2
     says: "`$name` loads neither"
+  thin-command:
+    at: skills/tidy
+    files:
+      .claude-plugin/plugin.json: {json: {name: kit}}
+      commands/tidy.md: "---\ndescription: T.\n---\nRead ${CLAUDE_PLUGIN_ROOT}/skills/tidy/SKILL.md.\n"
+    finds: warning 2
+    says: lists only
   korean-folders:
     at: skills/배포
     files: {.claude-plugin/plugin.json: {json: {name: kit}}, skills/검토/SKILL.md: "---\nname: 검토\ndescription: T.\n---\n"}

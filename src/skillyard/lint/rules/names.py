@@ -12,7 +12,7 @@ from skillyard.lint.wording import code
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.yaml_nodes import plain_or_quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
-from skillyard.model.tree import Kind
+from skillyard.model.tree import SKILL_FILE, Kind
 
 
 def _name_fault(name: str) -> str | None:
@@ -105,7 +105,8 @@ def name_collision(owner: BundleSubject) -> Iterator[Problem]:
 
     This happens when a copied skill keeps its `name`, and when a skill and a command share one. In a Claude plugin
     every character of a folder's name outside `A-Za-z0-9_-` becomes `-`, so two Korean folders of the same length
-    collide as well. Identical copies of a skill in different clients' folders are fine.
+    collide as well. Identical copies of a skill in different clients' folders are fine. A command that reads the
+    `SKILL.md` of its own name is only a warning: the skill's text arrives, though its frontmatter does not.
     """
     for (path, other), effects in owner.collisions.items():
         names = (
@@ -120,4 +121,7 @@ def name_collision(owner: BundleSubject) -> Iterator[Problem]:
         message = f"{owner.relative(path)} and {owner.relative(other)} are both named {code(name)}"
         by_folder = "--" in name and not path.parent.name.isascii()
         remedy = "Give the folders ASCII names; `name` may stay as it is." if by_folder else "Rename one of them."
-        yield Problem(message, field.span if field else owner.start_of(path), remedy, effects)
+        command, skill = sorted((path, other), key=lambda each: each.name == SKILL_FILE)
+        is_read = spec.composed(f"{skill.parent.name}/{skill.name}") in spec.composed(owner.disk.read(command).text)
+        severity = Severity.WARNING if is_read and command.name != SKILL_FILE == skill.name else None
+        yield Problem(message, field.span if field else owner.start_of(path), remedy, effects, severity=severity)
