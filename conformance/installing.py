@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import subprocess
@@ -57,7 +58,10 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
 
         try:
             for source in ("quotes@../shop", "../loose"):
-                _skillyard(stage, "add", source, f"--for={scene.client}", "--yes")
+                # A client without the invocation lock needs more than --yes.
+                add = ("add", source, f"--for={scene.client}")
+                review = json.loads(_skillyard(stage, *add, "--dry-run", "--format=json"))
+                _skillyard(stage, *add, "--yes" if scene.client in _LOCKS else f"--accept={review['hash']}")
             look("added")
             write_files(stage.project, {_QUOTE: _skill("quote", "new")})  # and the version stays
             _skillyard(stage, "update", "--yes")
@@ -69,7 +73,7 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
         return expected, seen
 
 
-def _skillyard(stage: Stage, *arguments: str) -> None:
+def _skillyard(stage: Stage, *arguments: str) -> str:
     done = subprocess.run(
         [sys.executable, "-m", "skillyard", *arguments, *["--global"] * stage.scene.id.endswith("global")],
         cwd=stage.project,
@@ -81,3 +85,4 @@ def _skillyard(stage: Stage, *arguments: str) -> None:
     )
     if done.returncode:
         raise ClientError(f"`skillyard {' '.join(arguments)}` failed: {done.stderr}{done.stdout}")
+    return done.stdout

@@ -14,6 +14,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from conformance.scene import write_files
+from skillyard.install.scope import User
 from tests.conftest import skill
 
 _GIT_ENV = {
@@ -78,6 +79,11 @@ def contents(folder):
 
 def names(folder):
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+def user_at(home):
+    config, data, cache = (home / each / "skillyard" for each in (".config", ".local/share", ".cache"))
+    return User(home=home, config=config, data=data, cache=cache, env={})
 
 
 def offered_hash(result):

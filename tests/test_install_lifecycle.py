@@ -87,11 +87,11 @@ def test_a_release_tag_installs_as_a_plugin_from_its_marketplace(fast_cli, sourc
     assert [each["name"] for each in listed["codex"]] == ["quote-builder", "vat-calc"]
 
 
-@pytest.mark.parametrize("kind", ["tag", "branch", "commit", "short commit"])
+@pytest.mark.parametrize("kind", ["branch", "commit", "short commit"])
 def test_any_ref_is_pinned_to_its_commit(kind, add, source):
     source.git("branch", "release/1")
     source.commit(RAISED)
-    add("@" + {"tag": "v1", "branch": "release/1", "commit": source.first, "short commit": source.first[:9]}[kind])
+    add("@" + {"branch": "release/1", "commit": source.first, "short commit": source.first[:9]}[kind])
     assert {each["commit"] for each in locked().values()} == {source.first}
     assert "10%" in INSTALLED.read_text()
 
@@ -298,6 +298,18 @@ def test_a_global_install_goes_where_each_client_looks(fast_cli, source, home, w
     fine(fast_cli("verify", "--global", env=env))
     fine(fast_cli("remove", "vat-calc", "--global", env=env))
     assert names(home / "claude/skills") == []
+
+
+def test_yes_does_not_give_up_an_invocation_lock(fast_cli, outside, write):
+    outside({"deploy/SKILL.md": skill("deploy", extra="disable-model-invocation: true\n")})
+    write({"opencode.json": "{}"})
+    assert "in opencode the model may start deploy" in fast_cli("add", "../deploy", "--for=claude-code", "--yes").err
+    Path("opencode.json").unlink()
+    fine(fast_cli("add", "../deploy", "--for=codex", "--yes"))
+    refused = fast_cli("add", "../deploy", "--for=gemini-cli", "--yes")
+    assert (refused.status, "in gemini-cli the model may start deploy" in refused.err) == (1, True)
+    outside({"deploy/SKILL.md": skill("deploy")})
+    assert "deploy no longer has its invocation lock" in fast_cli("update", "--yes").err
 
 
 def test_a_blocked_skill_needs_the_baseline(fast_cli, tmp_path, work):

@@ -115,6 +115,17 @@ def test_a_plugins_range_is_read_as_npm_reads_it(bounds, status, fast_cli, outsi
     assert fast_cli("add", "quotes@../shop", "--for=claude-code", "--yes").status == status
 
 
+def test_a_registered_plugin_gets_the_files_that_its_repository_shares(fast_cli, tmp_path):
+    files = {
+        "plugins/kit/.claude-plugin/plugin.json": manifest("kit"),
+        "plugins/kit/skills/a/SKILL.md": declaring("a", body="Read [the rules](../../../../shared/rules.md).\n"),
+        "shared/rules.md": "Be brief.\n",
+    }
+    added = fine(fast_cli("add", Repository(tmp_path / "all", files).url, "--for=claude-code", "--yes"))
+    assert "dead-link" not in added.out
+    assert names(".skillyard/plugins/kit/skills/a/shared") == ["rules.md"]
+
+
 def test_an_entry_carves_its_plugin_out_of_the_marketplace(fast_cli, tmp_path):
     entries = [
         {"name": f"only-{name}", "source": "./", "strict": False, "skills": [f"./skills/{name}"]} for name in "ab"

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.installing import contents, cut_short, declaring, fine, manifest, names
+from skillyard.install.installer import recovered
+from skillyard.install.scope import Scope
+from tests.installing import contents, cut_short, declaring, fine, manifest, names, user_at
 
 FOLDERS = (".skillyard/plugins/kit", ".agents/skills/a", ".agents/skills/b", ".agents/skills/c")
 
@@ -41,11 +43,12 @@ def test_an_update_that_is_cut_short_at_any_step_is_finished_or_undone(kills, fa
         assert status == (-9 if kills else 2)
         assert all(contents(each) in (old[index], new[index]) for index, each in enumerate(FOLDERS))
         if kills:
-            outcomes.add(fast_cli("verify").status)
+            with recovered(Scope(user_at(home), work), outcomes.add):
+                pass
         assert (kills and contents(work) == finished) or [contents(each) for each in FOLDERS] == old
         assert not list(tmp_path.rglob(".skillyard-work-*"))
     assert step > 15
-    assert outcomes == {0, 1} or not kills
+    assert {each.split()[0] for each in outcomes} == ({"Undid", "Finished"} if kills else set())
 
 
 def test_a_first_install_that_is_killed_is_completed_by_the_next(fast_cli, outside, work, home):

@@ -14,9 +14,20 @@ from pathlib import Path
 
 import pytest
 
-from skillyard.install.scope import User, was_installed
+from skillyard.install.scope import was_installed
 from tests.conftest import skill
-from tests.installing import PAIR, Repository, contents, fine, marketplace, names, offered_hash, serving
+from tests.installing import (
+    PAIR,
+    Repository,
+    contents,
+    declaring,
+    fine,
+    marketplace,
+    names,
+    offered_hash,
+    serving,
+    user_at,
+)
 
 SOUND = [("tidy/SKILL.md", skill())]
 LINK = stat.S_IFLNK | 0o777
@@ -172,8 +183,9 @@ def test_a_folder_is_pinned_by_its_files(fast_cli, write, work, monkeypatch):
         ('"skills/tidy/SKILL.md"', '"skills/tidy/../../../out"', "leaves its folder"),
         ('"skills/tidy/SKILL.md"', '"skills/tidy/.git/config"', "git"),
         ("version = 1\n", "version = 2\n", "format version 2"),
-        ("[skills.tidy]", "<<<<<<< HEAD\n[skills.tidy]", "merge conflict"),
+        ("[skills.tidy]", "<<<<<<< HEAD\n[skills.tidy", "merge conflict"),
         ('source = "', 'source = "-', "start with `-`"),
+        ('"skills/tidy/SKILL.md"', '"skills/mine/SKILL.md"', "another package"),
         ("port = 1", 'port = "one"', "port"),
     ],
 )
@@ -227,9 +239,41 @@ def test_a_takeover_stops_at_a_changed_source_and_at_an_edit(other_installer, fa
     assert not Path("skillyard.lock").exists()
 
 
+def test_a_takeover_finds_and_replaces_a_skill_that_the_other_tool_renamed(fast_cli, outside, write):
+    """As `skills` 1.5.18 does: the lock has the frontmatter's name, and the folder what is ASCII of it."""
+    texts = {"other-name": skill("Other Name"), "unnamed-skill": skill("견적")}
+    outside({"kit/other/SKILL.md": texts["other-name"], "kit/견적/SKILL.md": texts["unnamed-skill"]})
+    entries = {name: {"source": "../kit", "sourceType": "local"} for name in ("Other Name", "견적")}
+    write({"skills-lock.json": {"json": {"version": 1, "skills": entries}}, ".agents/skills/other-name/mine.md": "A"})
+    write({f".agents/skills/{name}/SKILL.md": text for name, text in texts.items()})
+    write({f".claude/skills/{name}": {"symlink": f"../../.agents/skills/{name}"} for name in texts})
+    assert "in the way: .agents/skills/other-name" in fast_cli("add", "--from", "--yes").err
+    os.unlink(".agents/skills/other-name/mine.md")
+    fine(fast_cli("add", "--from", "--yes"))
+    assert names(".claude/skills") == names(".agents/skills") == ["other", "견적"]
+
+
+@pytest.mark.parametrize("ref", ["", "@v1"])
+def test_a_folder_inside_a_plugin_comes_with_what_it_uses(ref, fast_cli, tmp_path):
+    Repository(tmp_path / "quotes", PAIR)
+    fine(fast_cli("add", f"../quotes/skills/quote-builder{ref}", "--for=codex", "--yes"))
+    assert names(".agents/skills") == ["quote-builder", "vat-calc"]
+    assert 'source = "../quotes"' in Path("skillyard.toml").read_text()
+
+
+def test_a_loose_folder_finds_its_neighbours_however_they_were_named(fast_cli, outside, write):
+    outside({"kit/a/SKILL.md": declaring("a"), "kit/b/SKILL.md": declaring("b", requires="a, c")})
+    outside({"kit/c/SKILL.md": declaring("c")})
+    fine(fast_cli("add", "../kit/a", "--for=codex", "--yes"))
+    write({"skillyard.toml": Path("skillyard.toml").read_text() + '[sources.skills.b]\nsource = "../kit/b"\n'})
+    fine(fast_cli("sync", "--yes"))
+    fine(fast_cli("sync", "--frozen"))
+    assert names(".agents/skills") == ["a", "b", "c"]
+
+
 def test_installed_files_are_told_from_the_users_own(fast_cli, write, work, home):
     write({"tidy/SKILL.md": skill()})
     fine(fast_cli("add", "tidy", "--yes"))
     shutil.copytree("tidy", ".claude/skills/mine")
-    user = User(home=home, config=home / "config", data=home / "data", cache=home / "cache", env={})
+    user = user_at(home)
     assert [was_installed(work / f".claude/skills/{name}/SKILL.md", user) for name in ("tidy", "mine")] == [True, False]

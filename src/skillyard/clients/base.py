@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
 from msgspec import Struct
 
-from skillyard.clients.registration import Registration, Store
+from skillyard.clients.registration import Registration, Setting, Store
 from skillyard.clients.validator import Validator
 from skillyard.load.disk import Disk, normalized
 from skillyard.model.document import Document
@@ -214,6 +214,10 @@ class Client(ABC):
     def registration(self, session: Session, store: Store) -> Registration:
         """What makes it load the plugins of `store`."""
         return Registration()
+
+    def former_registrations(self, session: Session, store: Store) -> Sequence[Setting]:
+        """What is left of the registrations that the project had at another path, to be dropped."""
+        return ()
 
     def marketplaces(self, session: Session) -> Mapping[str, object]:
         """The marketplaces that it knows, by name, each as the `source` object of its settings."""

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+STORE_PREFIX = "skillyard-"
+
 
 class Store(Struct, frozen=True):
     """Installed plugins, which a client takes for a marketplace."""

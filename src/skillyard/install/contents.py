@@ -12,9 +12,10 @@ import msgspec
 
 from skillyard.install.drift import differences
 from skillyard.install.errors import RefusedError
-from skillyard.install.lock import PORT_VERSION, Package, name_of, stamp
+from skillyard.install.lock import PORT_VERSION, Package, name_of, stamp, with_locked_endings
 from skillyard.install.scope import LOCK_FILE, Scope
-from skillyard.install.writer import replace_file
+from skillyard.install.source import SourceKind
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.ship.files import File, Files
 
@@ -74,9 +75,13 @@ class Contents:
         return None
 
     def _rebuilt(self, key: str, package: Package) -> Files:
-        built, files = self._shelves().locked(key, package).build(package.targets, package.registered)
+        _, files = self._shelves().locked(key, package).build(package.targets, package.registered)
+        for name in files.keys() & package.files.keys() if package.origin.kind is SourceKind.FOLDER else ():
+            data = with_locked_endings(files[name].data, package.files[name])
+            files[name] = File(data or files[name].data, files[name].executable)
+        built = {name: stamp(file.data, executable=file.executable) for name, file in files.items()}
         # A folder on Windows has no modes to give, so there the lock's stand.
-        if not (found := differences(package.files, built.files)):
+        if not (found := differences(package.files, built)):
             return {name: File(file.data, package.files[name].startswith("755")) for name, file in files.items()}
         lines = [f"  {difference}: {name}" for name, difference in found.items()]
         if package.port != PORT_VERSION:

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from skillyard.install.lock import Manifest
 
-WORK_PREFIX = ".skillyard-work-"
 _HAS_MODES = os.name != "nt"
 _BYTECODE = re.compile(r"(.*)__pycache__/([^/]+)\.\w+-\d+(?:\.opt-\d)?\.pyc")
 

@@ -18,8 +18,8 @@ from skillyard.install.git import Repository
 from skillyard.install.scope import Scope
 from skillyard.install.source import Source, SourceKind, local_path
 from skillyard.install.tree import Layout, lay_out
-from skillyard.install.writer import replace_file
 from skillyard.load.archive import MAX_UNPACKED_BYTES, ArchiveError, entries
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.ship.files import composed, write_files
 

@@ -15,11 +15,11 @@ from filelock import FileLock, Timeout
 from skillyard.install.closure import chains, provider, reached, spelt
 from skillyard.install.contents import Consents, Contents
 from skillyard.install.errors import RefusedError
-from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, name_of, read_lock, render_lock
+from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, name_of, read_lock, read_sides, render_lock
 from skillyard.install.placing import Placer, Strictness, folder_write, setting_writes
 from skillyard.install.proposal import Action, Proposal, Review, Step
 from skillyard.install.scope import LOCK_FILE, WANTS_FILE, Copy, Scope
-from skillyard.install.wants import Wants, disagreements, edits, read_wants
+from skillyard.install.wants import Wants, disagreements, edits, merged_sides, read_wants
 from skillyard.install.writer import Write, Writer, fingerprint
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -68,8 +68,12 @@ class Installer(ExitStack):
         self.baseline = baseline or scope.user.data / "baseline.json"
         self._has_baseline = baseline is not None or self.baseline.exists()
         self._lock_before = fingerprint(scope.confined(scope.lock_file))
-        self.lock, self._applied = read_lock(scope.lock_file), read_lock(scope.applied_file)
+        ours, *theirs = read_sides(scope.lock_file)
+        self._has_conflict, self._applied = bool(theirs), read_lock(scope.applied_file)
+        self.lock = {key: package for side in (*theirs, ours) for key, package in side.items()}
         self.wants = read_wants(scope, self.lock)
+        if theirs:
+            self.lock = merged_sides(ours, theirs[0], self.wants)
         self.shelves = cache(self._open_shelves)
         self.offers: dict[str, Offer] = {}
         self._contents = Contents(scope, self.shelves)
@@ -106,20 +110,28 @@ class Installer(ExitStack):
             self._contents.add(result.lock[key], files)
         return result.lock
 
-    def change(self, wants: Wants, keys: Collection[str], adopts: Callable[[Copy], bool] = lambda _: False) -> Proposal:
-        """Read `keys` from their sources again."""
+    def change(
+        self,
+        wants: Wants,
+        keys: Collection[str],
+        named: Collection[str] = (),
+        adopts: Callable[[Copy], bool] = lambda _: False,
+    ) -> Proposal:
+        """Read `keys` from their sources again. `named` are the targets that the user gave."""
         lock = self.resolve(wants, keys)
         changed = {key for key in (*lock, *self.lock) if lock.get(key) != self.lock.get(key)}
         proposal = self._propose(wants, lock, changed | reached(lock, keys), Strictness.CHANGE, adopts)
-        return self._reviewed(proposal, {key for key in lock if not _is_same(lock[key], self.lock.get(key))})
+        return self._reviewed(proposal, {key for key in lock if not _is_same(lock[key], self.lock.get(key))}, named)
 
     def sync(self, *, frozen: bool) -> Proposal:
         self.require_lock()
         faults = list(disagreements(self.wants, self.lock))
+        if frozen and self._has_conflict:
+            raise RefusedError(f"{LOCK_FILE} has a merge conflict; `skillyard sync` without --frozen mends it")
         if faults and frozen:
             lines = [f"{WANTS_FILE} and {LOCK_FILE} disagree; `skillyard sync` without --frozen mends it:", *faults]
             raise RefusedError("\n  ".join(lines))
-        lock = self.resolve(self.wants) if faults else self.lock
+        lock = self.resolve(self.wants) if faults or self._has_conflict else self.lock
         strictness = Strictness.FROZEN if frozen else Strictness.RESTORE
         return self._reviewed(self._propose(self.wants, lock, {*lock, *self.lock, *self._applied}, strictness), ())
 
@@ -145,6 +157,8 @@ class Installer(ExitStack):
             self.scope.confine_targets(package)
         moves = Placer(self.scope, self._contents, [self._applied, self.lock], strictness).moves(lock, keys, adopts)
         moved, steps = {move.copy.package for move in moves}, []
+        if strictness is not Strictness.CHANGE and any(setting_writes(self.scope, [], self.scope.settings(lock))):
+            moved |= {key for key, package in lock.items() if package.registered}
         for key in sorted(keys):
             package = lock.get(key) or self.lock.get(key) or self._applied[key]
             if key not in lock or key not in self.lock:
@@ -156,13 +170,13 @@ class Installer(ExitStack):
             steps.append(Step(key, package, action, [copy.path for copy in self.scope.copies(key, package)]))
         return Proposal(wants=wants, lock=lock, steps=steps, moves=moves)
 
-    def _reviewed(self, proposal: Proposal, changed: Collection[str]) -> Proposal:
+    def _reviewed(self, proposal: Proposal, changed: Collection[str], named: Collection[str] = ()) -> Proposal:
         """Those in `changed` are reviewed even if this user has accepted their content before."""
         lock, staying = proposal.lock, [step.key for step in proposal.steps if step.action is not Action.REMOVE]
         keys = [key for key in staying if key in changed or not self._consents.has(lock[key])]
         if not keys:
             return proposal
-        from skillyard.install.review import Candidate, reviews  # the audit is slow to import
+        from skillyard.install.review import Candidate, lost_locks, reviews  # the audit is slow to import
 
         candidates = []
         for key in keys:
@@ -173,8 +187,10 @@ class Installer(ExitStack):
         beside = {name: file for key in linked for name, file in self._contents.earlier(key, lock[key]).items()}
         proposal.reviews = reviews(candidates, beside, self.baseline if self._has_baseline else None, self._processes)
         ways = chains(lock, proposal.wants)
-        for review in proposal.reviews:
+        in_use = {*named, *self.scope.clients_in_use()}
+        for review, candidate in zip(proposal.reviews, candidates, strict=True):
             review.chain = ways.get(review.key, ())
+            review.concerns += lost_locks(candidate, in_use)
             review.concerns += self._provenance(review, proposal.wants)
             if offer := self.offers.get(review.key):
                 review.losses, review.changes = offer.losses(review.package), list(offer.changes(review.package))
@@ -225,24 +241,32 @@ class Installer(ExitStack):
         touched = {step.key for step in proposal.steps}
         applied = {key: each for key, each in self._applied.items() if key not in touched}
         applied |= {key: each for key, each in proposal.lock.items() if key in touched}
-        if proposal.lock != self.lock:
+        if proposal.lock != self.lock or self._has_conflict:
             writes.append(Write(scope.confined(scope.lock_file), render_lock(proposal.lock), self._lock_before))
         if proposal.wants != self.wants:
             writes += setting_writes(scope, *edits(scope, self.wants, proposal.wants))
         if applied != self._applied:
             writes.append(Write(scope.applied_file, render_lock(applied), fingerprint(scope.applied_file)))
-        ignore = scope.store / ".gitignore"
-        if (has_store := any(each.registered for each in applied.values())) != ignore.exists() and scope.project:
+        # A project that was moved has its plugins in place, and no record of them.
+        before = self._applied | {step.key: step.package for step in proposal.steps if step.key not in self._applied}
+        had_store, has_store = (any(each.registered for each in lock.values()) for lock in (before, applied))
+        ignore = (scope.confined(scope.store) if had_store or has_store else scope.store) / ".gitignore"
+        if scope.project and (had_store or has_store) and has_store != ignore.exists():
             writes.append(Write(scope.confined(ignore), b"*\n" if has_store else None, fingerprint(ignore)))
         # Installs in different projects edit the same files in the home.
         with _held(scope.user.data / "installs/busy", self._notify):
-            writes += setting_writes(scope, scope.settings(self._applied), scope.settings(applied))
+            writes += setting_writes(
+                scope, [*scope.settings(before), *scope.former_settings()], scope.settings(applied)
+            )
             Writer(scope.records / _JOURNAL).apply(writes)
         shutil.rmtree(self._reading_folder, ignore_errors=True)
-        for folder in () if has_store else (scope.store / ".claude-plugin", scope.store, scope.store.parent):
+        emptied = (scope.store / ".claude-plugin", scope.store, scope.store.parent)
+        for folder in emptied if had_store and not has_store else ():
             with suppress(OSError):  # it holds something else
                 folder.rmdir()
 
 
 def _is_same(package: Package, other: Package | None) -> bool:
-    return other is not None and package.files == other.files and package.origin.is_at(other.origin)
+    if other is None or not set(package.targets) <= set(other.targets):
+        return False
+    return package.files == other.files and package.origin.is_at(other.origin)

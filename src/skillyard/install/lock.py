@@ -16,6 +16,7 @@ from skillyard.clients import CLIENTS
 from skillyard.install.source import Source, SourceKind, stored_source
 from skillyard.install.tree import name_faults
 from skillyard.load.disk import Disk
+from skillyard.load.settings_file import has_conflict
 from skillyard.model.document import Obstacle
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -96,11 +97,6 @@ def is_key(key: str) -> bool:
     return bool(_KEY.fullmatch(key)) and not name_faults([key])
 
 
-def is_under(path: str, folder: str) -> bool:
-    """Both are from the root of a source, which is the empty path."""
-    return not folder or f"{path}/".startswith(f"{folder}/")
-
-
 def stamp(data: bytes, *, executable: bool) -> str:
     return f"{755 if executable else 644} sha256:{sha256(data).hexdigest()}"
 
@@ -109,27 +105,58 @@ def digest(manifest: Manifest) -> str:
     return sha256(json.dumps(sorted(manifest.items())).encode()).hexdigest()
 
 
+def with_locked_endings(data: bytes, locked: str) -> bytes | None:
+    """`data` with the line endings that give it the stamp's hash, since git converts them in a checkout."""
+    plain = data.replace(b"\r\n", b"\n")
+    forms = (data, plain, plain.replace(b"\n", b"\r\n"))
+    return next((each for each in forms if locked.endswith(sha256(each).hexdigest())), None)
+
+
 def read_lock(path: Path) -> Lock:
+    lock, *others = read_sides(path)
+    if others:
+        raise SkillyardError(f"{display_path(path)} has a merge conflict, which `skillyard sync` mends")
+    return lock
+
+
+def read_sides(path: Path) -> list[Lock]:
+    """The one lock in the file, or ours and theirs if a merge has left a conflict in it."""
     name, document = display_path(path), Disk(max_bytes=_MAX_BYTES).read(path)
     if document.unread and document.unread.obstacle is Obstacle.MISSING:
-        return {}
+        return [{}]
     if document.unread:
         raise SkillyardError(f"{name} {document.unread.reason}")
-    if re.search("^<{7} ", document.text, re.MULTILINE):
-        raise SkillyardError(f"{name} has a merge conflict; take either side, and run `skillyard sync`")
     try:
-        values = tomllib.loads(document.data.decode("utf-8-sig"))
-        if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
-            raise SkillyardError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
-        file = msgspec.convert(values, _File)
-        groups = ((SKILLS, file.skills), (PLUGINS, file.plugins))
-        return {
-            f"{kind}/{name}": _checked(f"{kind}/{name}", each) for kind, group in groups for name, each in group.items()
-        }
+        text = document.data.decode("utf-8-sig")
+        return [_parsed(side) for side in _sides(text)] if has_conflict(text) else [_parsed(text)]
     except UnicodeDecodeError:
         raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
     except (SkillyardError, msgspec.ValidationError, ValueError, RecursionError) as error:
+        if has_conflict(document.text):
+            raise SkillyardError(f"{name} has a merge conflict; take either side, and run `skillyard sync`") from None
         raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None
+
+
+def _sides(text: str) -> list[str]:
+    kept: dict[str, list[str]] = {"<": [], "=": []}
+    mark = ">"
+    for line in text.split("\n"):
+        if re.match(r"([<|=>])\1{6}", line):
+            mark = line[0]
+            continue
+        for side in (side for side in kept if mark in (side, ">")):
+            kept[side].append(line)
+    return ["\n".join(lines) for lines in kept.values()]
+
+
+def _parsed(text: str) -> Lock:
+    values = tomllib.loads(text)
+    if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
+        raise SkillyardError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
+    file = msgspec.convert(values, _File)
+    groups = ((SKILLS, file.skills), (PLUGINS, file.plugins))
+    keyed = ((f"{kind}/{name}", package) for kind, group in groups for name, package in group.items())
+    return {key: _checked(key, package) for key, package in keyed}
 
 
 def _checked(key: str, package: Package) -> Package:
@@ -138,6 +165,8 @@ def _checked(key: str, package: Package) -> Package:
         raise SkillyardError(f"{path} {fault}")
     if any(path.count("/") < 2 for path in package.files) or not all(map(is_key, (key, *package.folders))):
         raise SkillyardError(f"{key} names a folder that is not one skill's or plugin's")
+    if any(folder != key and (is_plugin(folder) or not is_plugin(key)) for folder in package.folders):
+        raise SkillyardError(f"{key} has the files of another package")
     if not package.files or not package.targets:
         raise SkillyardError(f"{key} has no files or no targets")
     if package.origin.kind is SourceKind.GIT and not package.commit:

@@ -13,16 +13,17 @@ from skillyard.clients import CLIENTS, TARGETS
 from skillyard.clients.claude_code.plugins import skill_roots
 from skillyard.install.errors import RefusedError
 from skillyard.install.fetch import Snapshot, fetch
-from skillyard.install.lock import PLUGINS, PORT_VERSION, SKILLS, Package, is_key, is_plugin, is_under, name_of, stamp
+from skillyard.install.lock import PLUGINS, PORT_VERSION, SKILLS, Package, is_key, is_plugin, name_of, stamp
 from skillyard.install.plugins import Need, declared_text, dependencies, entry_source, offered_name, pinned_copy
 from skillyard.install.scope import Scope
 from skillyard.install.source import Source
 from skillyard.install.tree import name_faults
 from skillyard.load.disk import is_within
+from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.needs import Needs, read_needs
 from skillyard.model.errors import NothingFoundError, SkillyardError
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, Plugin
-from skillyard.ship.files import File, Files, Tree
+from skillyard.ship.files import File, Files, Tree, composed, holds
 from skillyard.ship.header import document_of, port_lock
 from skillyard.ship.losses import Loss, merged
 from skillyard.ship.port import Ported, Porter, bundles_of
@@ -89,6 +90,14 @@ class Shelf:
     def has(self, key: str) -> bool:
         return any(item.key == key for item in (self._plugins if is_plugin(key) else self._skills))
 
+    def declaring(self, name: str) -> str:
+        """The key of the skill whose frontmatter has this name, or else of a folder by that name."""
+        for item in self._skills:
+            document = self.porter(item.bundle).parts.disk.read(self.tree.root / item.path / SKILL_FILE)
+            if composed(read_frontmatter(document).text("name") or "") == name:
+                return item.key
+        return f"{SKILLS}/{name}"
+
     def source_of(self, key: str) -> Source | None:
         """This source if it holds the skill or plugin, or the one that its marketplace points to."""
         if self.has(key):
@@ -97,7 +106,7 @@ class Shelf:
 
     def everything(self, under: str) -> list[str]:
         """What is meant when no name is given: the one plugin, or else the skills."""
-        plugins = {item.key for item in self._plugins if is_under(item.path, under)}
+        plugins = {item.key for item in self._plugins if holds(under, item.path)}
         if len(choices := plugins | (set() if under else self.entries.keys())) > 1:
             raise SkillyardError(
                 f"{self.source} offers several plugins; add one as PLUGIN@SOURCE, or a skill with --skill: "
@@ -107,14 +116,14 @@ class Shelf:
 
     def skills_under(self, under: str) -> list[str]:
         """Those with which the repository itself is worked on count only if there are no others."""
-        items = [item for item in self._skills if is_under(item.path, under)]
+        items = [item for item in self._skills if holds(under, item.path)]
         if not items:
             raise self._nothing_in(under)
         return sorted({item.key for item in [each for each in items if each.bundle.kind is not Kind.PROJECT] or items})
 
     def lacks(self, key: str, under: str = "") -> SkillyardError:
         kind, items = ("plugin", self._plugins) if is_plugin(key) else ("skill", self._skills)
-        names = {item.key for item in items if is_under(item.path, under)} | (
+        names = {item.key for item in items if holds(under, item.path)} | (
             self.entries.keys() if is_plugin(key) else set()
         )
         if not names and not is_plugin(key):
@@ -129,7 +138,7 @@ class Shelf:
 
     def offer(self, key: str, under: str = "", near: str | None = None) -> Offer:
         """Of several with one name, the one that lies closest to `near`."""
-        items = [item for item in (self._plugins if is_plugin(key) else self._skills) if is_under(item.path, under)]
+        items = [item for item in (self._plugins if is_plugin(key) else self._skills) if holds(under, item.path)]
         found = [item for item in items if item.key == key]
         if not found and is_plugin(key):
             found = self._unnamed_plugin(key, under)
@@ -170,7 +179,7 @@ class Offer:
         if not is_key(item.key):
             raise SkillyardError(f"{shelf.source}: `{name_of(item.key)}` cannot be the name of a folder")
         for name, fault in shelf.snapshot.layout.faults.items():
-            if is_under(name, item.path):
+            if holds(item.path, name):
                 raise SkillyardError(f"{shelf.source}: {name} {fault}")
         self._units = [item.unit] if item.unit else [unit for unit in porter.units if self._includes(unit)]
         self._skills: list[Ported] = [porter.port(unit, list(porter.plugin_losses())) for unit in self._units]
@@ -234,16 +243,26 @@ class Offer:
         tree, start = self.shelf.tree, len(self.path) + bool(self.path)
         others = tuple(f"{unit.folder}/" for unit in self._porter.units if unit.folder and unit not in self._units)
         files = tree.read_all(name for name in tree.under(self.path) if not name.startswith(others))
-        for prefix in (unit.entry.removesuffix(SKILL_FILE) for unit in self._units if unit.folder is not None):
+        for unit, ported in zip(self._units, self._skills, strict=True):
+            if unit.folder is None:
+                continue
+            prefix = unit.entry.removesuffix(SKILL_FILE)
             skill = {name.removeprefix(prefix): file for name, file in files.items() if name.startswith(prefix)}
+            if not all(holds(self.path, name) for name in ported.origins.values()):
+                skill = self._in_plugin[unit.name].files  # it uses files outside the plugin
             port_lock(skill)
             files |= {prefix + name: file for name, file in skill.items()}
         return pinned_copy(plugin, name_of(self.key), {name[start:]: file for name, file in files.items()})
 
+    @cached_property
+    def _in_plugin(self) -> dict[str, Ported]:
+        porter = Porter(self.shelf.tree, self._porter.bundle, (), keeps_prefix=True, keeps_agents=True)
+        return {skill.name: skill for skill in porter.skills()}
+
     def losses(self, package: Package) -> tuple[Loss, ...]:
         lost = [loss for skill in self._skills for loss in skill.losses]
         lost = [replace(each, targets=tuple(t for t in each.targets if t in package.unregistered)) for each in lost]
-        submodules = (name for name in self.shelf.snapshot.layout.submodules if is_under(name, self.path))
+        submodules = (name for name in self.shelf.snapshot.layout.submodules if holds(self.path, name))
         lost += [Loss(name, "a submodule is not fetched", package.targets) for name in submodules]
         return merged(loss for loss in lost if loss.targets)
 

@@ -13,7 +13,7 @@ from skillyard.install.contents import Contents
 from skillyard.install.diffs import diff_lines
 from skillyard.install.drift import Difference, Drift, differences, read_manifest
 from skillyard.install.errors import RefusedError
-from skillyard.install.lock import Lock, Manifest, Package, digest, name_of
+from skillyard.install.lock import Lock, Manifest, Package, digest, name_of, with_locked_endings
 from skillyard.install.scope import Copy, Scope
 from skillyard.install.settings import edited
 from skillyard.install.writer import Write, fingerprint
@@ -46,7 +46,7 @@ def drifts(scope: Scope, lock: Lock) -> Iterator[Drift]:
                 continue
             found = differences(copy.manifest, read_manifest(copy.path))
             yield from (Drift(copy.path / name, difference, key) for name, difference in found.items())
-    for write in setting_writes(scope, [], scope.settings(lock)):
+    for write in setting_writes(scope, scope.former_settings(), scope.settings(lock)):
         yield Drift(write.path, Difference.UNREGISTERED, "")
 
 
@@ -95,8 +95,14 @@ class Placer:
         if found is None or copy.path not in self._known:
             yield f"  {display_path(copy.path)} has the name {name_of(copy.folder)}, and Skillyard did not put it there"
             return
+
+        def is_edit(old: Copy, name: str, difference: Difference) -> bool:
+            if difference is Difference.MODIFIED and self._strictness is not Strictness.FROZEN:
+                return not with_locked_endings(Disk([copy.path]).read(copy.path / name).data, old.manifest[name])
+            return deleted_counts or difference is not Difference.MISSING
+
         options = [
-            ({n: d for n, d in differences(old.manifest, found).items() if deleted_counts or n in found}, old, package)
+            ({n: d for n, d in differences(old.manifest, found).items() if is_edit(old, n, d)}, old, package)
             for old, package in self._known[copy.path]
         ]
         edits, old, package = min(options, key=lambda option: len(option[0]))

@@ -38,7 +38,7 @@ def add(
             source = replace(source, path=shelf.offer(keys[0], source.path).path)
     chosen = _chosen(shelf, source, skills) if skills else dict.fromkeys(keys, source)
     wants = {key: Want(each, targets, None if each.is_at(named) else named) for key, each in chosen.items()}
-    return installer.change(merged(installer, wants), wants)
+    return installer.change(merged(installer, wants), wants, targets)
 
 
 def _chosen(shelf: Shelf, source: Source, skills: Sequence[str]) -> dict[str, Source]:

@@ -15,7 +15,7 @@ from skillyard.install.lock import Lock, Package, is_plugin, name_of
 from skillyard.install.offers import Offer, Shelves
 from skillyard.install.plugins import Need, find_marketplace
 from skillyard.install.scope import Scope
-from skillyard.install.source import Source, SourceKind
+from skillyard.install.source import Source, SourceKind, local_path
 from skillyard.install.wants import Wants
 from skillyard.load.disk import is_within
 from skillyard.model.errors import SkillyardError
@@ -112,8 +112,13 @@ class Resolver:
 
     def _refuse_clash(self, need: Need, meant: Source | None, present: Package, chain: Chain) -> None:
         is_other_ref = meant and need.source and not is_plugin(need.key) and meant.ref not in ("", present.ref)
-        if meant and (is_other_ref or not meant.is_at(present.origin)):
+        if meant and (is_other_ref or not (meant.is_at(present.origin) or self._lies_in(present, meant))):
             raise RefusedError(f"it means the one from {meant}, and {spelt(chain)} from {present.origin} has the name")
+
+    def _lies_in(self, package: Package, source: Source) -> bool:
+        """One folder can be named by its own path, or by that of a folder above it."""
+        inner, outer = (local_path(self._scope.root, each) for each in (package.source, source.location))
+        return package.origin.kind is source.kind is SourceKind.FOLDER and is_within(inner / package.path, outer)
 
     def _meant(self, offer: Offer, need: Need) -> Source | None:
         """Where the author of `offer` would have `need` come from."""

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from skillyard.audit.baseline import Baseline
 from skillyard.audit.engine import audit, with_baseline
 from skillyard.budget.costs import listed_tokens
-from skillyard.clients import TARGETS
+from skillyard.clients import CLIENTS, TARGETS
+from skillyard.clients.base import Lock
+from skillyard.clients.codex.reader import SIDECAR
 from skillyard.clients.placement import find_bundles
 from skillyard.install.diffs import diff_lines
 from skillyard.install.lock import PLUGINS, SKILLS, Package, name_of
@@ -27,7 +29,7 @@ from skillyard.model.diagnostic import Diagnostic, Severity
 from skillyard.model.errors import NothingFoundError
 from skillyard.model.tree import SKILL_FILE
 from skillyard.ship.files import Files, write_files
-from skillyard.ship.header import document_of
+from skillyard.ship.header import asks_for_lock, document_of, is_locked
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +139,33 @@ def _review(candidate: Candidate, new: _Stage, old: _Stage) -> Review:
         diff=list(diff_lines(candidate.previous_files, candidate.files)) if previous else [],
         concerns=[*concerns, *_load_failures(package, new.root), *_unread_needs(candidate.files)],
     )
+
+
+def lost_locks(candidate: Candidate, in_use: Collection[str]) -> Iterator[str]:
+    """An invocation lock that this version drops, or that a client in use would meet and ignore."""
+    package, previous = candidate.package, candidate.previous
+    now, before = _locks(candidate.files), _locks(candidate.previous_files)
+    for name in sorted({key[1] for key, holds in now.items() if before.get(key) and not holds}):
+        yield f"{name} no longer has its invocation lock"
+    is_known = previous is not None and set(package.targets) <= set(previous.targets)
+    names = [key[1] for key, holds in now.items() if holds and key[0] == SKILLS and not (is_known and before.get(key))]
+    # Clients read each other's folders, so the targets alone do not say who gets a skill.
+    folders = {TARGETS[target].project_folders[0] for target in package.unregistered}
+    readers = (each for each in CLIENTS if each.id in in_use and not folders.isdisjoint(each.project_folders))
+    if names and (lockless := [each.id for each in readers if each.lock is Lock.NONE]):
+        yield f"in {', '.join(lockless)} the model may start {', '.join(names)}, which only a person was to start"
+
+
+def _locks(files: Files) -> dict[tuple[str, str], bool]:
+    """Whether each skill and command is locked, by the kind of folder that holds it and its name."""
+    found = {}
+    for path in map(PurePosixPath, files):
+        if path.name == SKILL_FILE:
+            own = {name: files[key] for name in (SKILL_FILE, SIDECAR) if (key := f"{path.parent}/{name}") in files}
+            found[path.parts[0], path.parent.name] = is_locked(own)
+        elif (path.parts[0], path.parts[2], path.suffix) == (PLUGINS, "commands", ".md"):
+            found[PLUGINS, f"/{path.stem}"] = asks_for_lock(document_of(files, str(path)))
+    return found
 
 
 def _unread_needs(files: Files) -> Iterable[str]:

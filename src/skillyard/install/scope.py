@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from skillyard.clients import CLIENTS, TARGETS
 from skillyard.clients.base import Session
-from skillyard.clients.registration import Registration, Setting, Store
+from skillyard.clients.registration import STORE_PREFIX, Registration, Setting, Store
 from skillyard.install.lock import Lock, Manifest, Package, is_plugin, name_of, read_lock
 from skillyard.install.source import Source, parse_source
 from skillyard.load.disk import Disk, is_within
@@ -19,6 +20,7 @@ from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
 LOCK_FILE, WANTS_FILE = "skillyard.lock", "skillyard.toml"
+_MARKS = {each.id: {*(folder.partition("/")[0] for folder in each.own_folders), *each.markers} for each in CLIENTS}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -86,14 +88,25 @@ class Scope:
             raise SkillyardError(f"there is no {display_path(self.lock_file)}; `skillyard add` makes one")
 
     def source(self, text: str, start: Path | None, sha256: str = "") -> Source:
-        return parse_source(text, start=start, root=self.project, sha256=sha256)
+        return self.widened(parse_source(text, start=start, root=self.project, sha256=sha256))
+
+    def widened(self, source: Source) -> Source:
+        from skillyard.install.surroundings import widened  # porting is slow to import, and `sync` seldom needs it
+
+        return widened(source, self.root, self.project)
 
     def usual_targets(self) -> tuple[str, ...]:
         """The clients that have a folder here, or else all."""
-        base = self.project or self.user.home
-        marks = {each.id: (*(f.partition("/")[0] for f in each.own_folders), *each.markers) for each in CLIENTS}
-        found = tuple(name for name in marks if self.project and any((base / mark).exists() for mark in marks[name]))
-        return found or tuple(marks)
+        found = tuple(name for name, marks in _MARKS.items() if self.project and self._has_any(marks))
+        return found or tuple(_MARKS)
+
+    def clients_in_use(self) -> set[str]:
+        """Those that have a folder here which no other client has."""
+        counts = Counter(mark for marks in _MARKS.values() for mark in marks)
+        return {name for name, marks in _MARKS.items() if self._has_any(each for each in marks if counts[each] == 1)}
+
+    def _has_any(self, marks: Iterable[str]) -> bool:
+        return any(((self.project or self.user.home) / mark).exists() for mark in marks)
 
     @cached_property
     def skill_folders(self) -> dict[str, Path]:
@@ -125,21 +138,36 @@ class Scope:
                 by_target.setdefault(target, {})[name_of(key)] = package.version
         return [each for target, names in by_target.items() for each in self._registration(target, names).settings]
 
+    def former_settings(self) -> list[Setting]:
+        """What registered the plugins before the project was moved or copied here."""
+        return [each for client in CLIENTS for each in client.former_registrations(self.session, self._store({}))]
+
     def confined(self, path: Path) -> Path:
         """The real path. A cloned project's links must not steer a write out of it."""
         real = Path(os.path.realpath(path))
-        if self.project and is_within(path, self.project) and not is_within(real, self.project):
+        if not self.project or real == path or not is_within(path, self.project):
+            return real
+        if not is_within(real, self.project):
             raise SkillyardError(f"{display_path(path)} leads out of the project by a symbolic link, to {real}")
+        is_hidden = ".git" in map(str.lower, real.relative_to(self.project).parts)
+        if is_hidden or real.name != path.name or is_within(path, self.store):
+            raise SkillyardError(
+                f"{display_path(path)} leads by a symbolic link to {display_path(real)}, where Skillyard does not write"
+            )
         return real
 
     def confine_targets(self, package: Package) -> None:
         for target in package.unregistered if self.project else ():
             self.confined(self.root / TARGETS[target].project_folders[0])
-        if package.registered:
-            self.confined(self.store)
+        for target in package.registered if self.project else ():
+            if self._registration(target, {"any": ""}).folders != {"any": self.confined(self.store) / "any"}:
+                raise SkillyardError(f"{LOCK_FILE} registers a plugin with {target}, which has none for one project")
+
+    def _store(self, plugins: Mapping[str, str]) -> Store:
+        return Store(f"{STORE_PREFIX}{self.id}", self.store, plugins)
 
     def _registration(self, target: str, plugins: Mapping[str, str]) -> Registration:
-        return TARGETS[target].registration(self.session, Store(f"skillyard-{self.id}", self.store, plugins))
+        return TARGETS[target].registration(self.session, self._store(plugins))
 
 
 def find_project(start: Path, home: Path) -> Path:

@@ -6,6 +6,9 @@ import json
 import re
 import tomllib
 from collections.abc import MutableMapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,8 @@ from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
 Table = MutableMapping[str, Any]
+# With the comments that stand over it, unless they open the file.
+_HEADER = re.compile(r"(?:(?<=\n\n)(?:#.*\n)+)?^(\[[^\[\n].*)", re.MULTILINE)
 
 
 def edited(file: Path, dropped: Sequence[Setting], wanted: Sequence[Setting]) -> bytes | None:
@@ -44,11 +49,34 @@ def _as_json(text: str, values: object) -> str:
 def _as_toml(text: str, dropped: Sequence[Setting], wanted: Sequence[Setting], values: object) -> str:
     import tomlkit  # 40 ms, which `sync` seldom needs
 
-    document = tomlkit.parse(text)
+    document = tomlkit.parse(_with_new_tables(text, wanted))
     _edit(document, dropped, wanted)
     if tomllib.loads(result := tomlkit.dumps(document)) != values:
         raise ValueError("its tables are laid out in a way that an edit would change their meaning")
     return result.rstrip("\n") + "\n"
+
+
+def _with_new_tables(text: str, wanted: Sequence[Setting]) -> str:
+    """New tables go before their later siblings. At the end, two branches that each add one would always conflict."""
+    import tomlkit
+
+    starts: dict[tuple[str, ...], int] = {}
+    for match in _HEADER.finditer(text):
+        with suppress(tomllib.TOMLDecodeError):  # a line of a string
+            table, keys = tomllib.loads(match[1]), list[str]()
+            while table:
+                ((key, table),) = table.items()
+                keys.append(key)
+            starts[tuple(keys)] = match.start()
+    present, new = tomllib.loads(text), []
+    for each in (each for each in wanted if isinstance(each.value, dict)):
+        later = [start for keys, start in starts.items() if keys[:-1] == each.keys[:-1] and keys > each.keys]
+        if later and each.keys[-1] not in reduce(getitem, each.keys[:-1], present):
+            _put(alone := dict[str, Any](), each.keys, each)
+            new.append((min(later), each.keys, tomlkit.dumps(alone) + "\n"))
+    for start, _, table_text in sorted(new, reverse=True):
+        text = text[:start] + table_text + text[start:]
+    return text
 
 
 def _edit(values: Table, dropped: Sequence[Setting], wanted: Sequence[Setting]) -> bool:

@@ -156,13 +156,14 @@ def _local(text: str, start: Path, root: Path | None, sha256: str) -> Source | N
     splits = [(text, ""), *((text[: at.start()], text[at.end() :]) for at in re.finditer("@", text))]
     for typed, ref in splits:
         path = local_path(start, typed)
-        if _is_repository(path) if ref else os.path.exists(path):
-            path = path.parent if path.name == SKILL_FILE else path
+        top = next(filter(_is_repository, (path, *path.parents)), None) if ref else path
+        if top and os.path.exists(path):
+            path, inside = top.parent if top.name == SKILL_FILE else top, _folder(path.relative_to(top).as_posix())
             is_whole = os.path.isabs(os.path.expanduser(typed)) and not (root and path.is_relative_to(root))
             location = display_path(path, root) if root and not is_whole else path.as_posix()
             is_marked = location in (".", "..") or location.startswith("../") or os.path.isabs(location)
             is_bare = (path / "HEAD").is_file() and (path / "objects").is_dir()
-            source = Source(location if is_marked else f"./{location}", ref or "HEAD" * is_bare, sha256=sha256)
+            source = Source(location if is_marked else f"./{location}", ref or "HEAD" * is_bare, inside, sha256)
             if path.is_file() and source.kind is not SourceKind.ARCHIVE:
                 raise SkillyardError(f"{typed} is not a folder, nor an archive ({', '.join(_ARCHIVE_SUFFIXES)})")
             return source

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
+from skillyard.install.errors import RefusedError
 from skillyard.install.installer import Installer
-from skillyard.install.lock import SKILLS, name_of
+from skillyard.install.lock import Lock, name_of
+from skillyard.install.placing import Move
 from skillyard.install.proposal import Proposal
 from skillyard.install.requests import merged
-from skillyard.install.scope import Copy
+from skillyard.install.scope import Copy, Scope
 from skillyard.install.source import stored_source
 from skillyard.install.wants import Want, Wants, install_targets
+from skillyard.install.writer import fingerprint
 from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -42,6 +47,7 @@ class _File(msgspec.Struct, frozen=True):
 
 def take_over(installer: Installer, file: Path, targets: list[str]) -> Proposal:
     wants, hashes, originals = Wants(), dict[str, str](), dict[str, Files]()
+    their_names: dict[str, str] = {}
     for name, entry in _read(file).items():
         if entry.source_type not in ("github", "gitlab", "git", "local"):
             raise SkillyardError(f"{display_path(file)}: {name} is from `{entry.source_type}`, not git or a folder")
@@ -51,8 +57,9 @@ def take_over(installer: Installer, file: Path, targets: list[str]) -> Proposal:
         shelf = installer.shelves().open(source)
         # That tool names a skill by its frontmatter, and we by its folder.
         found = shelf.skills_under(source.path)
-        key = found[0] if len(found) == 1 else f"{SKILLS}/{composed(name)}"
+        key = found[0] if len(found) == 1 else shelf.declaring(composed(name))
         wants[key], hashes[key] = Want(source, install_targets(targets)), entry.computed_hash
+        their_names[key] = re.sub("[^a-z0-9._]+", "-", name.lower()).strip(".-") or "unnamed-skill"
         originals[key] = read_files(shelf.tree.root / shelf.offer(key, source.path).path, everything=True)
 
     def adopts(copy: Copy) -> bool:
@@ -65,11 +72,23 @@ def take_over(installer: Installer, file: Path, targets: list[str]) -> Proposal:
         is_part = all(name in original and each.data == original[name].data for name, each in present.items())
         return is_part or _hash(present) == hashes[copy.package]
 
-    proposal = installer.change(merged(installer, wants), wants, adopts)
+    proposal = installer.change(merged(installer, wants), wants, targets, adopts)
+    proposal.moves += _renamed(installer.scope, proposal.lock, their_names, adopts)
     for review in proposal.reviews:
         if hashes.get(review.key) and _hash(originals[review.key]) != hashes[review.key]:
             review.concerns.append(f"its source no longer has the hash that {file.name} gives {name_of(review.key)}")
     return proposal
+
+
+def _renamed(scope: Scope, lock: Lock, their_names: dict[str, str], adopts: Callable[[Copy], bool]) -> Iterator[Move]:
+    """That tool's copies under other names than ours, beside which each skill would be listed twice."""
+    ours = [copy for key, package in lock.items() for copy in scope.copies(key, package)]
+    theirs = [replace(c, path=c.path.with_name(their_names[c.package])) for c in ours if c.package in their_names]
+    for path in sorted({copy.path for copy in theirs if os.path.lexists(copy.path)} - {copy.path for copy in ours}):
+        # All Korean names become one there, so the folder may hold any of several skills.
+        if not (copy := next((each for each in theirs if each.path == path and adopts(each)), None)):
+            raise RefusedError(f"local changes are in the way: {display_path(path)}. Move it elsewhere, and try again")
+        yield Move(copy, fingerprint(path), is_removal=True)
 
 
 def _read(file: Path) -> dict[str, _Entry]:

@@ -10,13 +10,13 @@ import msgspec
 from skillyard.clients import CLIENTS
 from skillyard.clients.registration import Setting
 from skillyard.install.closure import chains, reached, spread_targets
-from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, is_key, is_under, name_of
+from skillyard.install.lock import PLUGINS, SKILLS, Lock, Package, is_key, name_of
 from skillyard.install.scope import LOCK_FILE, WANTS_FILE, Scope
-from skillyard.install.source import Source, stored_source
+from skillyard.install.source import Source, SourceKind, stored_source
 from skillyard.load.settings_file import FORMAT_VERSION, SourceTable, read_settings
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.ship.files import composed
+from skillyard.ship.files import composed, holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Want:
     def is_met_by(self, package: Package) -> bool:
         source = self.source
         is_same = source.is_at(package.origin) and source.ref == package.ref and source.sha256 in ("", package.sha256)
-        return is_same and is_under(package.path, source.path)
+        return is_same and holds(source.path, package.path)
 
 
 Wants = dict[str, Want]
@@ -57,10 +57,19 @@ def read_wants(scope: Scope, lock: Lock) -> Wants:
                     raise SkillyardError("this is not the name of a folder")
                 usual = lock[key].targets if key in lock else scope.usual_targets()
                 source = stored_source(table.source.strip(), table.ref.strip(), table.path, table.sha256.strip())
-                wants[key] = Want(source, install_targets(table.targets) or usual)
+                wants[key] = want = Want(source, install_targets(table.targets) or usual)
+                if source.kind is SourceKind.FOLDER and not (key in lock and want.is_met_by(lock[key])):
+                    wants[key] = Want(scope.widened(source), want.targets)
             except SkillyardError as error:
                 raise SkillyardError(f"{display_path(scope.wants_file)}: sources.{kind}.{name}: {error}") from None
     return wants
+
+
+def merged_sides(ours: Lock, theirs: Lock, wants: Wants) -> Lock:
+    """Every pin of both sides of a conflict. Of two for one package, ours stays unless only theirs is still wanted."""
+    met = {key for key, want in wants.items() if key in ours and want.is_met_by(ours[key])}
+    taken = reached(theirs, (wants.keys() - met) & ours.keys()) - reached(ours, met)
+    return theirs | {key: package for key, package in ours.items() if key not in taken}
 
 
 def disagreements(wants: Wants, lock: Lock) -> Iterator[str]:
@@ -89,6 +98,6 @@ def edits(scope: Scope, before: Wants, after: Wants) -> tuple[list[Setting], lis
         )
         return Setting(file, ("sources", *key.split("/")), msgspec.json.decode(msgspec.json.encode(table)))
 
-    wanted = [setting(key, want) for key, want in after.items() if want != before.get(key) or not file.exists()]
+    wanted = [setting(key, want) for key, want in sorted(after.items()) if want != before.get(key) or not file.exists()]
     version = [Setting(file, ("version",), FORMAT_VERSION, is_shared=True)] * (not file.exists())
     return [setting(key, want) for key, want in before.items() if key not in after], version + wanted

@@ -18,13 +18,15 @@ from pathlib import Path
 
 import msgspec
 
-from skillyard.install.drift import WORK_PREFIX, read_manifest
+from skillyard.install.drift import read_manifest
 from skillyard.install.lock import digest
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.ship.files import Files, write_files
 
 JOURNAL_VERSION = 1
+WORK_PREFIX = ".skillyard-work-"
 _AT_FDCWD, _EXCHANGE = -100, 2
 
 
@@ -45,6 +47,8 @@ class _Step(msgspec.Struct):
 
 class _Journal(msgspec.Struct):
     version: int
+    work: str = ""
+    """The name of the folders for staging. It is random, so that a cloned project cannot have a link by that name."""
     steps: list[_Step] = []
     created: list[str] = []
     """The folders that did not exist, the deepest first."""
@@ -60,27 +64,12 @@ def fingerprint(path: Path) -> str:
     return sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
-def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
-    """For our own records."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 class Writer:
     """The caller holds the file lock that goes with `journal`."""
 
     def __init__(self, journal: Path) -> None:
         self._path = journal
-        self._work_name = WORK_PREFIX + journal.parent.name
+        self._work_name = WORK_PREFIX + os.urandom(6).hex()
 
     def apply(self, writes: Sequence[Write]) -> None:
         if not writes:
@@ -88,7 +77,7 @@ class Writer:
         parents = {write.path.parent for write in writes}
         missing = {folder for parent in parents for folder in (parent, *parent.parents) if not folder.exists()}
         steps = [_Step(str(write.path), write.before) for write in writes]
-        journal = _Journal(JOURNAL_VERSION, steps, sorted(map(str, missing), reverse=True))
+        journal = _Journal(JOURNAL_VERSION, self._work_name, steps, sorted(map(str, missing), reverse=True))
         path = self._path
         try:
             self._save(journal)
@@ -118,6 +107,7 @@ class Writer:
             raise SkillyardError(f"{self._path} is damaged ({error}); delete it, and run `skillyard sync`") from None
         if journal.version != JOURNAL_VERSION:
             raise SkillyardError(f"{self._path} is from a later release of Skillyard, which must finish its work")
+        self._work_name = journal.work or self._work_name
         if not journal.committed:
             self._clean(journal)
             return "Undid an install that was interrupted."

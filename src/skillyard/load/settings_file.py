@@ -54,6 +54,10 @@ class SettingsFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     sources: SourcesTable = SourcesTable()
 
 
+def has_conflict(text: str) -> bool:
+    return "\n<<<<<<< " in f"\n{text}"
+
+
 def read_settings(path: Path) -> SettingsFile:
     name, document = display_path(path), Disk([path.parent]).read(path)
     if document.unread:
@@ -66,4 +70,6 @@ def read_settings(path: Path) -> SettingsFile:
     except UnicodeDecodeError:
         raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
+        if has_conflict(document.text):
+            raise SkillyardError(f"{name} has a merge conflict; keep the entries that you want of both sides") from None
         raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None

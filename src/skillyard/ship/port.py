@@ -10,20 +10,18 @@ from pathlib import Path
 from skillyard.clients import CLIENT_FOLDERS, CLIENTS, resolve_targets
 from skillyard.graph.index import Index
 from skillyard.graph.name_edges import Names
-from skillyard.load.disk import Disk, normalized
+from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.parts import Parts
 from skillyard.load.survey import SurveyOptions, survey
 from skillyard.model.document import Document
-from skillyard.model.errors import NothingFoundError
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, ManifestFormat
-from skillyard.ship.files import CACHE, File, Files, Tree, composed, is_workshop_file, read_files
+from skillyard.ship.files import CACHE, File, Files, Tree, composed, is_workshop_file
 from skillyard.ship.header import document_of, port_lock, readable_everywhere
 from skillyard.ship.losses import Loss, merged, skill_losses
 from skillyard.ship.relocation import Relocation, Unit
 
-__all__ = ["File", "Files", "Loss", "Ported", "Porter", "read_files", "standalone_skills"]
 _FOLDER_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
@@ -39,24 +37,6 @@ class Ported:
     """The sibling skills that it links to or invokes."""
     origins: Mapping[str, str] = field(default_factory=dict)
     """Where each file is in the source, unless it is new."""
-
-
-def standalone_skills(root: Path, targets: Sequence[str]) -> list[Ported]:
-    """Every skill and command under `root`, to be installed side by side. `targets` decide only the losses.
-
-    Two plugins may each have a skill of one name, and both are returned.
-    """
-    tree = Tree(normalized(root))
-    bundles = bundles_of(tree)
-    found: dict[str, list[Ported]] = {}
-    for porter in (Porter(tree, bundle, targets) for bundle in bundles):
-        for skill in porter.skills(also_lost=list(porter.plugin_losses())):
-            # A repository often links or copies its skills into its own client folders.
-            if all(skill.files != other.files for other in found.setdefault(skill.name, [])):
-                found[skill.name].append(skill)
-    if not found:
-        raise NothingFoundError([root], bundles)
-    return [skill for name in sorted(found) for skill in found[name]]
 
 
 def bundles_of(tree: Tree) -> list[Bundle]:

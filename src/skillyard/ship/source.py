@@ -97,7 +97,7 @@ class Source:
 def open_source(path: Path) -> Source:
     given = given_folder(path)
     tree = _tree(given)
-    if (root := _reach(tree)) != given:
+    if (root := reach(tree)) != given:
         tree = _tree(root, given)
     scope, surveyed = tree.name_of(given), bundles_of(tree)
     bundles = [each for each in surveyed if _has_content(tree, each, scope)]
@@ -132,7 +132,7 @@ def earlier_packages(root: Path, names: Sequence[str]) -> Iterator[str]:
             yield from (posixpath.join(folder, place) for place in (RECORD, *packed_in(root / folder)))
 
 
-def _reach(tree: Tree) -> Path:
+def reach(tree: Tree) -> Path:
     """The folder that holds all that the given one uses: its plugin, or as much of its repository as it links to."""
     above, disk = list(folders_above(tree.root)), Disk()
     in_repository = bool(above) and os.path.lexists(above[-1] / ".git")

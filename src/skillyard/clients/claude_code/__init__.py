@@ -9,7 +9,7 @@ from skillyard.clients.base import Catalog, Client, Loaded, Lock, Reading, Sessi
 from skillyard.clients.claude_code import agents, body, discovery, listing, reader, registry
 from skillyard.clients.claude_code.config import Config
 from skillyard.clients.claude_code.validator import ClaudeCodeValidator
-from skillyard.clients.registration import Registration, Store
+from skillyard.clients.registration import Registration, Setting, Store
 from skillyard.load.disk import Disk
 from skillyard.model.document import Document
 from skillyard.model.listing import Activation
@@ -55,6 +55,9 @@ class ClaudeCode(Client):
 
     def registration(self, session: Session, store: Store) -> Registration:
         return registry.registration(session, store)
+
+    def former_registrations(self, session: Session, store: Store) -> list[Setting]:
+        return list(registry.former_registrations(session, store))
 
     def marketplaces(self, session: Session) -> Mapping[str, object]:
         return registry.marketplaces(session)

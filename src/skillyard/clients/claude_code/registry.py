@@ -6,15 +6,20 @@ The settings alone take effect in a trusted project's second session. With the t
 
 from __future__ import annotations
 
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from skillyard.clients.base import Catalog, Session
 from skillyard.clients.claude_code.config import Config
-from skillyard.clients.registration import Registration, Setting, Store
+from skillyard.clients.registration import STORE_PREFIX, Registration, Setting, Store
 from skillyard.clients.settings import Settings, json_layer
 from skillyard.model.tree import MarketplaceFormat
 
 _KNOWN, _INSTALLED = "plugins/known_marketplaces.json", "plugins/installed_plugins.json"
+_LOCAL = ".claude/settings.local.json"
 
 
 def own_folder(session: Session) -> Path:
@@ -23,7 +28,7 @@ def own_folder(session: Session) -> Path:
 
 def registration(session: Session, store: Store) -> Registration:
     own, project = own_folder(session), session.project
-    settings = project / ".claude/settings.local.json" if project else own / "settings.json"
+    settings = project / _LOCAL if project else own / "settings.json"
     catalog, source = store.folder / MarketplaceFormat.CLAUDE, {"source": "directory", "path": str(store.folder)}
     known = {"source": source, "installLocation": str(store.folder), "lastUpdated": "1970-01-01T00:00:00.000Z"}
     values = [
@@ -42,6 +47,25 @@ def registration(session: Session, store: Store) -> Registration:
         values.append(Setting(settings, ("enabledPlugins", key), True, is_choice=True))
         values.append(Setting(own / _INSTALLED, ("plugins", key), [record]))
     return Registration({name: store.folder / name for name in store.plugins}, values)
+
+
+def former_registrations(session: Session, store: Store) -> Iterator[Setting]:
+    """The home's records stay while their folder exists: this project may be a copy, or its settings a stranger's."""
+    if session.project is None:
+        return
+    own, local = own_folder(session), session.project / _LOCAL
+    read = partial(json_layer, Catalog(session))
+    for name in Settings([read(local)]).get(dict, "extraKnownMarketplaces") or {}:
+        if name == store.name or not re.fullmatch(f"{STORE_PREFIX}[0-9a-f]{{12}}", name):
+            continue
+        yield Setting(local, ("extraKnownMarketplaces", name), None)
+        tables = [(local, "enabledPlugins")]
+        if not os.path.exists(Settings([read(own / _KNOWN)]).get(str, name, "installLocation") or ""):
+            yield Setting(own / _KNOWN, (name,), None)
+            tables.append((own / _INSTALLED, "plugins"))
+        for file, table in tables:
+            keys = Settings([read(file)]).get(dict, table) or {}
+            yield from (Setting(file, (table, key), None) for key in keys if key.endswith(f"@{name}"))
 
 
 def marketplaces(session: Session) -> dict[str, object]:
