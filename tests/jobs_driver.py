@@ -9,7 +9,8 @@ import os
 import sys
 from pathlib import Path
 
-from skillyard.jobs.runner import JobOptions, open_jobs
+from skillyard.jobs.options import JobOptions
+from skillyard.jobs.runner import open_jobs
 from skillyard.jobs.worker import work
 from skillyard.model.errors import SkillyardError
 

@@ -20,7 +20,8 @@ from pathlib import Path
 import pytest
 
 from skillyard.jobs import remote, runner, worker
-from skillyard.jobs.runner import JobOptions, open_jobs
+from skillyard.jobs.options import JobOptions
+from skillyard.jobs.runner import open_jobs
 from skillyard.model.errors import SkillyardError
 from tests.jobs_driver import HANDLERS, run
 from tests.postgres import database, postgres  # noqa: F401

@@ -51,6 +51,9 @@ def test_a_cut_reply_is_continued_and_its_calls_are_not_run(run):
     [
         ([], "--model"),
         (["--model", "gpt"], "names no model"),
+        (["--timeout", "nan"], "'nan' is not a number above 0 and at most 10,000,000"),
+        (["--timeout", "0"], "'0' is not a number above 0"),
+        (["--max-turns", "1.5"], "'1.5' is not a whole number of at least 1"),
         (["--model", "anthropic:m"], "ANTHROPIC_API_KEY"),
         (["--model", "replay:none.jsonl"], "none.jsonl"),
         (["--model", "compat:m", "--skills", "."], "no skill found"),

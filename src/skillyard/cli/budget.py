@@ -10,14 +10,21 @@ from typing import Any
 import click
 
 from skillyard.budget.limits import BudgetOptions, measure
-from skillyard.cli.options import client_model_option, format_option, path_argument, targets_option, terminal_columns
+from skillyard.cli.options import (
+    Number,
+    client_model_option,
+    format_option,
+    path_argument,
+    targets_option,
+    terminal_columns,
+)
 from skillyard.clients.placement import find_bundles
 from skillyard.graph.index import Index
 from skillyard.graph.launches import injected
 from skillyard.load.parts import Parts
 from skillyard.report import costs as report
 
-_TOKENS = click.IntRange(min=0)
+_TOKENS = Number("TOKENS", int, 0)
 
 
 @click.command("budget")
@@ -25,12 +32,8 @@ _TOKENS = click.IntRange(min=0)
 @targets_option
 @format_option("json")
 @client_model_option
-@click.option(
-    "--max-listing", type=_TOKENS, metavar="TOKENS", help="Fail if a plugin's or project's listing is longer."
-)
-@click.option(
-    "--max-body", type=_TOKENS, metavar="TOKENS", help="Fail if a skill's, command's or agent's body is longer."
-)
+@click.option("--max-listing", type=_TOKENS, help="Fail if a plugin's or project's listing is longer.")
+@click.option("--max-body", type=_TOKENS, help="Fail if a skill's, command's or agent's body is longer.")
 def command(path: Path, output_format: str, **options: Any) -> None:
     """Estimate the tokens that are always loaded, loaded on activation, and loaded on demand."""
     settings = BudgetOptions(env=os.environ, **options)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import click
 
+from skillyard.cli.terminal import is_attended, say
 from skillyard.report.run import progress
 from skillyard.report.terminal import one_line, printable
 from skillyard.runtime.messages import Reply
@@ -21,14 +22,6 @@ from skillyard.runtime.rules import Access
 from skillyard.runtime.transcript import MAIN, Notice, Recorded
 
 T = TypeVar("T")
-
-
-def say(text: str) -> None:
-    click.echo(printable(text), err=True)
-
-
-def is_attended() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def read_line(prompt: str) -> str:

@@ -15,24 +15,26 @@ from typing import Any, Literal, NoReturn
 import click
 import msgspec
 
-from skillyard.cli.console import is_attended, say
+from skillyard.cli.agent_options import agent_options, database_option, jobs_option, sandbox_options
 from skillyard.cli.flow_planning import draft_plan, find_skills, require_trust, store_plan
-from skillyard.cli.options import format_option, terminal_columns
-from skillyard.cli.records import find_run, require_own, resuming, run_folders, unless_interrupted
-from skillyard.cli.running import (
-    GIVEN,
-    POSITIVE,
-    Command,
-    agent_options,
-    database_option,
-    sandbox_options,
-    trust_option,
+from skillyard.cli.options import GIVEN, POSITIVE, Command, format_option, terminal_columns, yes_option
+from skillyard.cli.records import (
+    find_run,
+    require_own,
+    resume_trust_option,
+    resuming,
+    run_folders,
+    run_id_argument,
+    unless_interrupted,
 )
-from skillyard.flows.execution import Execution, Pace
+from skillyard.cli.terminal import is_attended, say
+from skillyard.cli.trust import trust_option
+from skillyard.flows.execution import Execution
 from skillyard.flows.journal import Decision, Event, State
 from skillyard.flows.outline import outline
 from skillyard.flows.plan import RECORDS, Plan, read_plan
 from skillyard.flows.record import RunRecord, StepRecord, read_run
+from skillyard.jobs.options import Pace
 from skillyard.load.flow.templates import as_text
 from skillyard.load.flow.types import json_schema
 from skillyard.model.errors import SkillyardError
@@ -42,21 +44,18 @@ from skillyard.runtime.sandbox import SandboxOptions
 
 _STATUS = {State.DONE: 0, State.UNMET: 1, State.FAILED: 1, State.REJECTED: 1, State.WAITING: 1}
 _Choice = Literal["approve", "reject", "again", "skip"]
-_trust_flag = click.option(
-    "--trust", is_flag=True, help="Go on with a run that someone else began, or a changed package."
-)
 
 
 def _pace_options(command: Command) -> Command:
     """They reach the command as one argument, `pace`."""
 
-    @click.option("--jobs", type=click.IntRange(1, 1000), default=Pace.jobs, show_default=True, help="Calls at a time.")
+    @jobs_option(8, "Calls")
     @click.option("--max-tokens", type=POSITIVE, help="Start no agent once the run has spent this many.")
     @database_option
     @format_option("json")
     @wraps(command)
     def wrapped(jobs: int, max_tokens: int | None, database: str | None, **rest: Any) -> Any:
-        return command(pace=Pace(jobs=jobs, max_tokens=max_tokens, database=database), **rest)
+        return command(pace=Pace(concurrency=jobs, max_tokens=max_tokens, database=database), **rest)
 
     return wrapped
 
@@ -70,7 +69,7 @@ def command() -> None:
 @click.argument("file", type=GIVEN)
 @click.option("--input", "inputs", metavar="NAME=VALUE", multiple=True, help="A value for one of the flow's inputs.")
 @click.option("--id", "run_id", metavar="ID", help="A name for the run.")
-@agent_options
+@agent_options(several=False)
 @click.option("--dry-run", is_flag=True, help="Print the plan and the most calls that it can make.")
 @trust_option
 @sandbox_options
@@ -82,8 +81,6 @@ def run(
 
     --model or --agent serves the steps that name neither. The status is 1 if a step fails or waits for approval.
     """
-    if len(agents) > 1:
-        raise click.UsageError("give one --model or --agent; a step can name another")
     if given["run_id"] is not None and not re.fullmatch(r"\w[\w.-]{0,63}", given["run_id"]):
         raise click.UsageError("--id takes up to 64 letters, digits, _, - and ., and begins with none of the last two")
     plan = draft_plan(file, inputs, "".join(agents), sandbox)
@@ -98,10 +95,10 @@ def run(
 
 
 @command.command()
-@click.argument("run_id", metavar="[ID]", required=False)
-@click.option("--yes", is_flag=True, help="Run an unfinished step with side effects again.")
+@run_id_argument
+@yes_option("Run an unfinished step with side effects again.")
 @click.option("--skip", is_flag=True, help="Count such a step as done, with an empty output.")
-@_trust_flag
+@resume_trust_option
 @_pace_options
 def resume(run_id: str | None, pace: Pace, output_format: str, *, yes: bool, skip: bool, trust: bool) -> None:
     """Go on with a run, by default the latest. No finished step runs again, and a failed one is tried anew."""
@@ -120,7 +117,7 @@ def resume(run_id: str | None, pace: Pace, output_format: str, *, yes: bool, ski
 @click.argument("steps", metavar="[STEP]...", nargs=-1)
 @click.option("--reject", is_flag=True, help="Say no, which ends the run.")
 @click.option("--comment", default="", metavar="TEXT", help="It becomes the step's output.")
-@_trust_flag
+@resume_trust_option
 @_pace_options
 def approve(run_id: str, steps: Sequence[str], comment: str, pace: Pace, output_format: str, **given: bool) -> None:
     """Approve the step that waits, and go on. Where several wait, name them."""
@@ -151,7 +148,7 @@ def list_runs(output_format: str) -> None:
 
 
 @command.command()
-@click.argument("run_id", metavar="[ID]", required=False)
+@run_id_argument
 @click.argument("steps", metavar="[STEP]...", nargs=-1)
 @format_option("json")
 def show(run_id: str | None, steps: Sequence[str], output_format: str) -> None:

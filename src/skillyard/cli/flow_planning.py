@@ -15,13 +15,14 @@ import click
 from msgspec.structs import replace
 
 from skillyard.agents.pool import AgentPool, is_client
-from skillyard.cli.console import is_attended, say
-from skillyard.cli.evaluating import Terms
+from skillyard.cli.agent_options import default_model
+from skillyard.cli.conditions import Terms
 from skillyard.cli.installing import current_user
 from skillyard.cli.records import begin_run, new_run
-from skillyard.cli.running import default_model, trust_store
+from skillyard.cli.terminal import is_attended, say
+from skillyard.cli.trust import show_claim, trust_store
+from skillyard.evals.arena import Arena, find_arena, staged
 from skillyard.evals.plans import Conditions
-from skillyard.evals.subject import Arena, find_arena, staged
 from skillyard.flows.inputs import bind_inputs
 from skillyard.flows.plan import Kit, Plan
 from skillyard.install.scope import was_installed
@@ -158,9 +159,7 @@ def require_trust(plan: Plan, *, trust: bool | None) -> None:
     if trust is not False and trust_store().has(hashed):
         return
     say(f"{one_line(display_path(file))} came with `skillyard add`, and is new or has changed.")
-    for title, lines in (("It runs with your full rights:", claim.commands), ("Its agents may:", claim.grants)):
-        if lines:
-            say("\n    ".join([f"  {title}", *map(one_line, lines)]))
+    show_claim(claim, "Its agents may:")
     if not (trust or (trust is None and is_attended() and click.confirm("Trust it?", err=True))):
         raise SkillyardError("this flow needs your trust: read it, then pass --trust")
     trust_store().add(hashed, claim)

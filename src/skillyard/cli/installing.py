@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import click
 from platformdirs import user_cache_path, user_config_path, user_data_path
 
-from skillyard.cli.options import format_option, list_option, processes
+from skillyard.cli.options import format_option, list_option, processes, yes_option
+from skillyard.cli.terminal import is_attended, say
 from skillyard.install.errors import RefusedError
 from skillyard.install.installer import Installer, recovered
 from skillyard.install.lock import name_of
@@ -34,7 +35,7 @@ def review_options(command: _F) -> _F:
         format_option("json"),
         click.option("--baseline", type=click.Path(path_type=Path), help="Accepted findings, in place of your own."),
         list_option("--accept", metavar="HASH", text="Accept the content with this hash, which a review prints."),
-        click.option("--yes", "-y", is_flag=True, help="Accept what is clear, and brings no new capability or source."),
+        yes_option("Accept what is clear, and brings no new capability or source."),
         dry_run_option,
         global_option,
     ):
@@ -58,15 +59,11 @@ def current_user() -> User:
     return User(home=Path.home(), config=config, data=data, cache=cache, env=os.environ)
 
 
-def _notify(text: str) -> None:
-    click.echo(printable(text), err=True)
-
-
 @contextmanager
 def scope_of(*, is_global: bool, only_reads: bool = False) -> Iterator[Scope]:
     try:
         scope = Scope(current_user(), None if is_global else find_project(Path.cwd(), Path.home()))
-        with recovered(scope, _notify, only_reads=only_reads):
+        with recovered(scope, say, only_reads=only_reads):
             yield scope
     except RefusedError as error:
         raise click.ClickException(printable(str(error))) from None
@@ -80,7 +77,7 @@ def carry_out(options: Options, propose: Callable[[Installer], Proposal]) -> Non
     as_json, done = options.output_format == "json", False
     with (
         scope_of(is_global=options.is_global) as scope,
-        Installer(scope, _notify, baseline=options.baseline, processes=processes()) as installer,
+        Installer(scope, say, baseline=options.baseline, processes=processes()) as installer,
     ):
         proposal = propose(installer)
         installer.fetch_all(proposal)
@@ -112,11 +109,9 @@ def _agree(installer: Installer, proposal: Proposal, options: Options) -> None:
             f"the audit blocks {', '.join(name_of(each.key) for each in proposal.blocked)}. If you have read the files "
             f"and trust them, put the findings into your baseline, and try again:\n  {command}"
         )
-    _notify(f"The files can be read in {folder}")
+    say(f"The files can be read in {folder}")
     if options.dry_run:
         return
-    from skillyard.cli.console import is_attended  # brings in the runtime, which an unattended `sync` does not need
-
     if is_attended():
         if options.output_format == "json":
             click.echo(report.reviews_text(proposal.reviews), err=True)

@@ -12,8 +12,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from skillyard.cli.console import say
 from skillyard.cli.options import terminal_columns
+from skillyard.cli.terminal import say
 from skillyard.model.errors import SkillyardError
 from skillyard.scaffold import closing
 from skillyard.scaffold.answers import cleaned, refuse_if_requested, slug

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from skillyard.cli.console import is_attended, say
 from skillyard.cli.interview import Interview, wrapped
 from skillyard.cli.options import terminal_columns
+from skillyard.cli.terminal import is_attended, say
 from skillyard.lint.engine import Checker
 from skillyard.lint.settings import CheckOptions
 from skillyard.load.disk import normalized
@@ -42,7 +42,7 @@ def _common() -> list[click.Parameter]:
             type=click.Path(file_okay=False, path_type=Path),
             help="Where to make it. In a plugin's or a marketplace's folder, it becomes a part of that.",
         ),
-        click.Option(["--yes"], is_flag=True, help="Ask nothing, and take the defaults."),
+        click.Option(["-y", "--yes"], is_flag=True, help="Ask nothing, and take the defaults."),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 from collections.abc import Callable, Collection
@@ -12,7 +13,36 @@ import click
 
 from skillyard.clients import TARGETS
 
+Command = Callable[..., Any]
 _F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class Number(click.ParamType[float]):
+    """Click's own ranges print as `0<x<=10000000`, in the help too, and let `nan` through."""
+
+    def __init__(
+        self, name: str, kind: type[int | float], least: int, most: float = math.inf, *, above: bool = False
+    ) -> None:
+        self.name, self._kind, self._least, self._most, self._above = name, kind, least, most, above
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            number = self._kind(value)
+        except ValueError:
+            number = math.nan
+        if not self._least <= number <= self._most or (self._above and number == self._least):
+            kind, bound = "whole " * (self._kind is int), "above" if self._above else "of at least"
+            most = f" and at most {self._most:,}" * (self._most < math.inf)
+            self.fail(f"{value!r} is not a {kind}number {bound} {self._least}{most}.", param, ctx)
+        return number
+
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+GIVEN = click.Path(path_type=Path, readable=False)
+POSITIVE = Number("N", int, 1)
+RUNS = Number("N", int, 1, 1000)
+SECONDS = Number("SECONDS", float, 0, 10**7, above=True)
+SHARE = Number("SHARE", float, 0, 1)
 
 
 def _split(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -38,6 +68,10 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
     return click.option("--format", "output_format", type=choices, default="text", help="How to print the result.")
 
 
+def yes_option(text: str) -> Callable[[_F], _F]:
+    return click.option("-y", "--yes", is_flag=True, help=text)
+
+
 targets_option = list_option(
     "--for",
     "targets",
@@ -45,7 +79,7 @@ targets_option = list_option(
     text=f"Any of {', '.join(TARGETS)}. Without it, the tree decides.",
     among=TARGETS,
 )
-path_argument = click.argument("path", default=".", type=click.Path(path_type=Path, readable=False))
+path_argument = click.argument("path", default=".", type=GIVEN)
 client_model_option = click.option(
     "--client-model", "model", metavar="ID", help="The model that the client runs, which sets its budget."
 )

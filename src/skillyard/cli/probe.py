@@ -13,8 +13,9 @@ from pathlib import Path
 
 import click
 
-from skillyard.cli.console import Console, is_attended, say
-from skillyard.cli.options import format_option, list_option, terminal_columns
+from skillyard.cli.console import Console
+from skillyard.cli.options import Number, format_option, list_option, terminal_columns, yes_option
+from skillyard.cli.terminal import is_attended, say
 from skillyard.model.errors import SkillyardError
 from skillyard.report import probe as report
 from skillyard.report.terminal import one_line
@@ -26,10 +27,14 @@ from skillyard.runtime.probing import Target, declared_targets, probe, typed_tar
 @list_option("--server", "names", metavar="NAMES", text="Only these of the servers that PATH declares.")
 @list_option("--env", "variables", metavar="NAMES", text="Variables of yours to pass on to COMMAND.")
 @click.option(
-    "--timeout", type=click.FloatRange(0, 3600, min_open=True), default=30, show_default=True, help="Seconds to start."
+    "--timeout",
+    type=Number("SECONDS", float, 0, 3600, above=True),
+    default=30,
+    show_default=True,
+    help="Seconds to start.",
 )
 @click.option("--strict", is_flag=True, help="Fail if there is any advice.")
-@click.option("--yes", is_flag=True, help="Start the servers without asking.")
+@yes_option("Start the servers without asking.")
 @format_option("json")
 def command(
     words: tuple[str, ...],

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
+import os
+import secrets
 import shutil
 import sys
 import unicodedata
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from skillyard.cli.console import Console, say
-from skillyard.cli.running import new_record, trust_store
+import click
+
+from skillyard.cli.console import Console
+from skillyard.cli.terminal import say
+from skillyard.cli.trust import trust_store
 from skillyard.jobs.stored import store
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
@@ -21,6 +27,25 @@ from skillyard.model.paths import display_path
 
 Kind = Literal["evals", "flows", "teams"]
 T = TypeVar("T")
+
+run_id_argument = click.argument("run_id", metavar="[ID]", required=False)
+resume_trust_option = click.option(
+    "--trust", is_flag=True, help="Go on with a run that you did not begin here, or whose package has changed."
+)
+
+
+def new_record(kind: str) -> Path:
+    """A name under `.skillyard/` that nothing has, and that sorts by time."""
+    state = Path(".skillyard").absolute()
+    try:
+        (state / kind).mkdir(parents=True, exist_ok=True)
+        if not os.path.lexists(state / ".gitignore"):
+            (state / ".gitignore").write_text("*\n", encoding="utf-8")
+    except OSError as error:
+        raise SkillyardError(
+            f"cannot write to {display_path(state)}: {error.strerror}; start from another folder"
+        ) from None
+    return state / kind / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
 @contextmanager

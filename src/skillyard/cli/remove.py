@@ -14,7 +14,7 @@ from skillyard.cli.options import format_option
 @click.argument("names", nargs=-1, required=True)
 @global_option
 @dry_run_option
-@click.option("--yes", "-y", is_flag=True, hidden=True)  # nothing is asked, and scripts pass it to every command
+@click.option("-y", "--yes", is_flag=True, hidden=True)  # nothing is asked, and scripts pass it to every command
 @format_option("json")
 def command(names: tuple[str, ...], **options: Any) -> None:
     """Uninstall skills or plugins, and what only they needed.

@@ -11,20 +11,12 @@ from typing import Any
 
 import click
 
-from skillyard.cli.console import Console, is_attended, read_line, say
-from skillyard.cli.options import list_option
-from skillyard.cli.running import (
-    FOLDER,
-    GIVEN,
-    POSITIVE,
-    allow_option,
-    default_model,
-    new_record,
-    sandbox_options,
-    settle_trust,
-    trust_option,
-    trust_store,
-)
+from skillyard.cli.agent_options import allow_option, default_model, sandbox_options
+from skillyard.cli.console import Console, read_line
+from skillyard.cli.options import FOLDER, GIVEN, POSITIVE, SECONDS, list_option
+from skillyard.cli.records import new_record
+from skillyard.cli.terminal import is_attended, say
+from skillyard.cli.trust import settle_trust, trust_option, trust_store
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import PartKind
 from skillyard.report.run import summary, why_it_ended
@@ -45,8 +37,8 @@ _STATUSES = {Outcome.FINISHED: 0, Outcome.ERROR: 2, Outcome.INTERRUPTED: 130}
 
 @click.command("run")
 @click.argument("task", required=False)
-@click.option("--skills", type=GIVEN, metavar="DIR", multiple=True, help="A skill, or a folder of skills.")
-@click.option("--plugin", "plugins", type=GIVEN, metavar="DIR", multiple=True, help="A plugin.")
+@click.option("--skills", type=GIVEN, metavar="DIRECTORY", multiple=True, help="A skill, or a folder of skills.")
+@click.option("--plugin", "plugins", type=GIVEN, metavar="DIRECTORY", multiple=True, help="A plugin.")
 @click.option("--model", metavar="MODEL", help="anthropic:ID, openai:ID, compat:ID or replay:FILE.")
 @click.option("--model-alias", "aliases", metavar="NAME=MODEL", multiple=True, help="What a skill's `model` means.")
 @click.option("--work", type=FOLDER, default=".", help="The folder to work in. By default, the present one.")
@@ -58,7 +50,7 @@ _STATUSES = {Outcome.FINISHED: 0, Outcome.ERROR: 2, Outcome.INTERRUPTED: 130}
 @sandbox_options
 @click.option("--max-turns", type=POSITIVE, default=Limits().turns, show_default=True, help="Replies to one prompt.")
 @click.option("--max-tokens", type=POSITIVE, help="Tokens for the whole run.")
-@click.option("--timeout", type=click.FloatRange(0, 10**7, min_open=True), help="Seconds for one prompt.")
+@click.option("--timeout", type=SECONDS, help="Seconds for one prompt.")
 @click.option(
     "--max-output-tokens", type=POSITIVE, default=RunOptions.max_output_tokens, show_default=True, help="For one reply."
 )

@@ -13,18 +13,20 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from skillyard.cli.options import GIVEN, Number
+from skillyard.cli.terminal import say
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
-from skillyard.report.terminal import counted, printable
+from skillyard.report.terminal import counted
 
 _TOKEN = "SKILLYARD_TOKEN"
 
 
 @click.command("serve")
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=GIVEN)
 @click.option("--http", is_flag=True, help="Serve streamable HTTP, in place of standard input and output.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 takes a free one.")
+@click.option("--port", type=Number("PORT", int, 0, 65535), default=8765, show_default=True, help="0 takes a free one.")
 @click.pass_context
 def command(context: click.Context, paths: tuple[Path, ...], host: str, port: int, *, http: bool) -> None:
     """Offer skills to any MCP client. Nothing in them is run.
@@ -41,12 +43,13 @@ def command(context: click.Context, paths: tuple[Path, ...], host: str, port: in
     logging.getLogger("mcp.extensions.skills.catalog").setLevel(logging.ERROR)  # it warns of every SKILL.md template
     shelf = load_shelf(paths or [Path()])
     extension = Extension(shelf)
-    _say(*shelf.catalog.notices, *extension.notices)
+    for notice in (*shelf.catalog.notices, *extension.notices):
+        say(notice)
     server, serving = build_server(shelf, extension), f"Serving {counted(len(shelf.contents), 'skill')}"
     if not http:
         # The SDK reads in a thread that nothing can interrupt, and there is nothing to save.
         signal.signal(signal.SIGINT, lambda *_: os._exit(0))
-        _say(f"{serving} on standard input and output.")
+        say(f"{serving} on standard input and output.")
         server.run("stdio")
         return
     given = os.environ.get(_TOKEN, "").strip()
@@ -56,11 +59,6 @@ def command(context: click.Context, paths: tuple[Path, ...], host: str, port: in
     endpoint = Endpoint(host, port, token)
     with suppress(KeyboardInterrupt):
         if not endpoint.is_loopback:
-            _say("Other machines can reach this address, and the token and the skills travel unencrypted.")
-        _say(f"{serving} at {endpoint.url} with the bearer token {f'in {_TOKEN}' if given else token}")
+            say("Other machines can reach this address, and the token and the skills travel unencrypted.")
+        say(f"{serving} at {endpoint.url} with the bearer token {f'in {_TOKEN}' if given else token}")
         endpoint.serve(server)
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        click.echo(printable(line), err=True)

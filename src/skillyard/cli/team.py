@@ -14,24 +14,31 @@ import click
 from skillyard import api
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.recordings import is_recorded_run
-from skillyard.cli.console import Console, say
-from skillyard.cli.options import format_option, terminal_columns
-from skillyard.cli.records import begin_run, find_run, new_run, require_own, seal, unless_interrupted
-from skillyard.cli.running import (
-    GIVEN,
-    POSITIVE,
-    SECONDS,
-    Command,
+from skillyard.cli.agent_options import (
     agent_options,
     allow_option,
     database_option,
+    jobs_option,
     or_default,
     sandbox_options,
 )
+from skillyard.cli.console import Console
+from skillyard.cli.options import GIVEN, POSITIVE, SECONDS, Command, Number, format_option, terminal_columns, yes_option
+from skillyard.cli.records import (
+    begin_run,
+    find_run,
+    new_run,
+    require_own,
+    resume_trust_option,
+    run_id_argument,
+    seal,
+    unless_interrupted,
+)
 from skillyard.cli.team_host import TerminalHost, read_answers
+from skillyard.cli.terminal import say
+from skillyard.jobs.options import JobOptions
 from skillyard.jobs.stored import store, stored
 from skillyard.model.errors import SkillyardError
-from skillyard.model.extras import agent_extra
 from skillyard.model.paths import display_path
 from skillyard.report import team as report
 from skillyard.report.terminal import counted, one_line
@@ -43,8 +50,6 @@ from skillyard.teams.existing import find_recruits
 from skillyard.teams.export import export_plugin
 from skillyard.teams.plans import MOST_ROUNDS, SCHEMA, VERSION, Choices, Plan, TeamResult
 from skillyard.teams.roster import GRANTABLE, Roster, read_roster, write_roster
-
-_run_id = click.argument("run_id", metavar="[ID]", required=False)
 
 
 class _GoalOrCommand(click.Group):
@@ -67,8 +72,8 @@ def _sitting_options(function: Command) -> Command:
     for decorate in (
         format_option("json"),
         database_option,
-        click.option("--jobs", type=click.IntRange(1, 1000), default=8, show_default=True, help="Members at a time."),
-        click.option("--yes", is_flag=True, help="Take the recommended answers, and start the team unasked."),
+        jobs_option(8, "Members"),
+        yes_option("Take the recommended answers, and start the team unasked."),
         click.option("--answers", metavar="TEXT|FILE", multiple=True, help="What the interview would ask."),
     ):
         function = decorate(function)
@@ -77,13 +82,19 @@ def _sitting_options(function: Command) -> Command:
 
 @command.command()
 @click.argument("goal", default="")
-@agent_options
+@agent_options(several=False)
 @click.option("--roster", type=GIVEN, metavar="FILE", help="Run this saved team as it is.")
 @click.option("--join", type=GIVEN, metavar="FILE", multiple=True, help="An agent's file that must be a member.")
 @allow_option
 @sandbox_options
 @click.option("--max-tokens", type=POSITIVE, default=2_000_000, show_default=True, help="For the whole run.")
-@click.option("--max-rounds", type=click.IntRange(1, MOST_ROUNDS), default=MOST_ROUNDS, show_default=True)
+@click.option(
+    "--max-rounds",
+    type=Number("N", int, 1, MOST_ROUNDS),
+    default=MOST_ROUNDS,
+    show_default=True,
+    help="Of work and validation.",
+)
 @click.option("--max-wakes", type=POSITIVE, default=8, show_default=True, help="Of one member in one round.")
 @click.option("--timeout", type=SECONDS, default=900, show_default=True, help="Seconds for one waking.")
 @_sitting_options
@@ -96,7 +107,12 @@ def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: Sandbo
     fixed, answers = read_checked(roster) if roster else None, read_answers(given["answers"])
     if not (goal := goal.strip() or (fixed.goal.strip() if fixed else "")):
         raise click.UsageError('say what the team is for, as in: skillyard team "write a guide to this project"')
-    agent, allow = _one_agent(or_default(agents), is_fixed=bool(fixed)), _grants(given["allow"])
+    agent, allow = or_default(agents)[0], _grants(given["allow"])
+    if agent.startswith("replay:") and not (fixed and is_recorded_run(agent)):
+        raise click.UsageError(
+            "to replay a team, give the roster and the transcripts of its run: "
+            "--roster .skillyard/teams/ID/roster.toml --model replay:.skillyard/teams/ID/transcripts"
+        )
     if not given["database"]:  # or else only the workers need the key, the client and the sandbox
         AgentPool(os.environ).get(agent)
         if not is_client(agent) and any(rule.startswith("Bash") for rule in allow):
@@ -121,17 +137,6 @@ def run(goal: str, agents: tuple[str, ...], roster: Path | None, sandbox: Sandbo
     _carry_out(plan, [], given)
 
 
-def _one_agent(agents: Sequence[str], *, is_fixed: bool) -> str:
-    if len(agents) > 1:
-        raise click.UsageError("a team runs on one model or agent")
-    if agents[0].startswith("replay:") and not (is_fixed and is_recorded_run(agents[0])):
-        raise click.UsageError(
-            "to replay a team, give the roster and the transcripts of its run: "
-            "--roster .skillyard/teams/ID/roster.toml --model replay:.skillyard/teams/ID/transcripts"
-        )
-    return agents[0]
-
-
 def _grants(texts: Sequence[str]) -> tuple[str, ...]:
     rules = parse_rules(texts, granting=True)
     if wrong := [rule for rule in rules if rule.tool not in (*GRANTABLE, OUTBOUND)]:
@@ -143,9 +148,9 @@ def _grants(texts: Sequence[str]) -> tuple[str, ...]:
 
 
 @command.command()
-@_run_id
+@run_id_argument
 @_sitting_options
-@click.option("--trust", is_flag=True, help="Go on with a run that was begun by someone else, or elsewhere.")
+@resume_trust_option
 def resume(run_id: str | None, *, trust: bool, **given: Any) -> None:
     """Go on with a run, by default the latest. No finished work is repeated, and a finished run is shown again."""
     folder = find_run("teams", run_id)
@@ -158,7 +163,7 @@ def resume(run_id: str | None, *, trust: bool, **given: Any) -> None:
 
 @command.command()
 @click.argument("file", type=GIVEN)
-@_run_id
+@run_id_argument
 @click.option("--force", is_flag=True, help="Write over FILE.")
 def save(file: Path, run_id: str | None, *, force: bool) -> None:
     """Keep the team of a run, by default the latest, as a roster in FILE."""
@@ -202,9 +207,6 @@ def export(roster: Path, folder: Path) -> None:
 
 
 def _carry_out(plan: Plan, answers: Sequence[str], given: dict[str, Any]) -> NoReturn:
-    with agent_extra():
-        from skillyard.jobs.runner import JobOptions  # DBOS takes half a second to import
-
     console = Console(streams=False)
     host = TerminalHost(plan=plan, console=console, answers=answers, yes=given["yes"])
     options = JobOptions(database=given["database"], concurrency=given["jobs"])

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillyard.cli.console import Console, is_attended, say
+from skillyard.cli.console import Console
 from skillyard.cli.options import terminal_columns
+from skillyard.cli.terminal import is_attended, say
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.report.team import render_roster, render_shift

@@ -12,19 +12,20 @@ import click
 
 from skillyard.agents.imported import read_any_transcript
 from skillyard.agents.pool import is_client
-from skillyard.cli.console import say
-from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
-from skillyard.cli.options import client_model_option, format_option, targets_option
+from skillyard.cli.agent_options import agent_options, default_model, or_default
+from skillyard.cli.conditions import Terms, terms_options
+from skillyard.cli.eval_runs import begin, require_agents
+from skillyard.cli.options import FOLDER, GIVEN, Number, client_model_option, format_option, targets_option
 from skillyard.cli.records import new_run
-from skillyard.cli.running import FOLDER, GIVEN, agent_options, default_model, or_default
+from skillyard.cli.terminal import say
 from skillyard.clients.preview import Preview, PreviewOptions
+from skillyard.evals.arena import find_arena, staged, with_rivals
 from skillyard.evals.diagnosis import Diagnosis, Verdict, diagnose
-from skillyard.evals.execution import Pace
 from skillyard.evals.file_use import file_use
 from skillyard.evals.plans import VERSION, TriggerPlan
 from skillyard.evals.queries import Query
 from skillyard.evals.results import EvalResult
-from skillyard.evals.subject import find_arena, staged, with_rivals
+from skillyard.jobs.options import Pace
 from skillyard.load.disk import normalized
 from skillyard.load.survey import given_folder
 from skillyard.model.errors import NothingFoundError
@@ -43,8 +44,8 @@ from skillyard.report import why as report
 @client_model_option
 @click.option("--plugin", "plugins", multiple=True, type=FOLDER, help="Count this plugin as installed too.")
 @click.option("--transcript", type=GIVEN, help="Show what this run did with the skill's files.")
-@agent_options
-@click.option("--runs", type=click.IntRange(1, 100), default=3, show_default=True, help="Tries of REQUEST.")
+@agent_options(several=True)
+@click.option("--runs", type=Number("N", int, 1, 100), default=3, show_default=True, help="Tries of REQUEST.")
 @terms_options(turns=4, seconds=120)
 @format_option("json")
 def command(name: str, request: str | None, agents: tuple[str, ...], transcript: Path | None, **given: Any) -> None:

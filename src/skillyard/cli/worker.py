@@ -8,8 +8,9 @@ import os
 import click
 
 from skillyard.agents.pool import AgentPool
-from skillyard.cli.console import Console, say
-from skillyard.cli.running import DATABASE, database_option
+from skillyard.cli.agent_options import DATABASE, database_option, jobs_option
+from skillyard.cli.console import Console
+from skillyard.cli.terminal import say
 from skillyard.evals.trials import Lab
 from skillyard.flows.workshop import Workshop
 from skillyard.model.extras import agent_extra
@@ -18,7 +19,7 @@ from skillyard.teams.waking import Office
 
 @click.command("worker")
 @database_option
-@click.option("--jobs", type=click.IntRange(1, 1000), default=4, show_default=True, help="Runs at a time.")
+@jobs_option(4, "Runs")
 def command(database: str | None, jobs: int) -> None:
     """Do the runs that evals, flows and teams send through Postgres, until Ctrl-C.
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import msgspec
 
 from skillyard.agents.pool import AgentPool
+from skillyard.evals.arena import Arena
 from skillyard.evals.queries import Query
-from skillyard.evals.subject import Arena
 from skillyard.model.errors import SkillyardError
 
 _PROMPT = """\

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 
 from skillyard.agents.pool import AgentPool
 from skillyard.evals.batch import Batch, Progress
@@ -14,19 +13,10 @@ from skillyard.evals.results import SCHEMA, EvalResult
 from skillyard.evals.trials import Lab
 from skillyard.evals.triggers import evaluate_triggers
 from skillyard.evals.tune import tune
+from skillyard.jobs.options import Pace
 from skillyard.jobs.stored import store
 from skillyard.model.diagnostic import Change
 from skillyard.model.extras import agent_extra
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pace:
-    """What may differ when an eval is resumed."""
-
-    jobs: int = 4
-    per_minute: float | None = None
-    max_tokens: int | None = None
-    database: str | None = field(default=None, repr=False)
 
 
 async def execute(
@@ -34,14 +24,13 @@ async def execute(
 ) -> tuple[EvalResult, Change | None]:
     """The result, and the change that tuning proposes."""
     with agent_extra():
-        from skillyard.jobs.runner import JobOptions, open_jobs  # DBOS takes half a second to import
+        from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
 
     kind = str(plan.__struct_config__.tag)
     result = EvalResult(schema=SCHEMA, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
-    options = JobOptions(database=pace.database, concurrency=pace.jobs, per_minute=pace.per_minute)
     agents, change = AgentPool(env), None
     try:
-        async with open_jobs(plan.folder, plan.folder.name, Lab(env, agents).handlers, options, say) as jobs:
+        async with open_jobs(plan.folder, plan.folder.name, Lab(env, agents).handlers, pace, say) as jobs:
             batch = Batch(jobs, await jobs.finished(), pace.max_tokens, progress)
             if isinstance(plan, TriggerPlan):
                 await evaluate_triggers(plan, batch, result)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from skillyard.evals.arena import Arena
 from skillyard.evals.cases import Case
 from skillyard.evals.queries import Query
-from skillyard.evals.subject import Arena
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.sandbox import SandboxOptions
 

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.protocol import Task
+from skillyard.evals.arena import Arena
 from skillyard.evals.assertions import Script, UngradableError
 from skillyard.evals.cases import Case
 from skillyard.evals.graders import Grade, grade
 from skillyard.evals.plans import Conditions
 from skillyard.evals.produced import Produced
-from skillyard.evals.subject import Arena
 from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Json, Reply

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from skillyard.evals.arena import Arena
 from skillyard.evals.batch import Batch, caveats, too_many, transcript_of, unscored_reasons
 from skillyard.evals.plans import CONTROL_TRIES, TriggerPlan, TunePlan
 from skillyard.evals.queries import Query
 from skillyard.evals.results import EvalResult, QueryResult, TriggerResult
 from skillyard.evals.stats import Estimate, pooled, precision, proportion
-from skillyard.evals.subject import Arena
 from skillyard.evals.trials import Observation, Trial
 from skillyard.runtime.catalog import Catalog
 from skillyard.runtime.transcript import Outcome

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from skillyard.evals.arena import Arena, staged
 from skillyard.evals.batch import Batch
 from skillyard.evals.plans import TunePlan
 from skillyard.evals.queries import pasted
 from skillyard.evals.results import EvalResult, QueryResult, Round, TuneResult
 from skillyard.evals.stats import Estimate, pooled
-from skillyard.evals.subject import Arena, staged
 from skillyard.evals.trials import Question
 from skillyard.evals.triggers import Probe, problems_of
 from skillyard.lint.engine import Checker

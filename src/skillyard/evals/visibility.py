@@ -9,8 +9,8 @@ from pathlib import Path
 
 from skillyard.agents.pool import is_client
 from skillyard.clients.preview import Preview, PreviewOptions
+from skillyard.evals.arena import Arena
 from skillyard.evals.diagnosis import Verdict, diagnose, sends_names_only
-from skillyard.evals.subject import Arena
 from skillyard.model.listing import Listing
 from skillyard.model.tree import PartKind
 from skillyard.runtime.catalog import Catalog

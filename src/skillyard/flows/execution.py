@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from skillyard.agents.pool import AgentPool
 from skillyard.flows.calls import Run
@@ -12,16 +12,8 @@ from skillyard.flows.interpreter import Interpreter
 from skillyard.flows.journal import Decision, Event, Journal, Opened
 from skillyard.flows.plan import Plan
 from skillyard.flows.workshop import Workshop
+from skillyard.jobs.options import Pace
 from skillyard.model.extras import agent_extra
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pace:
-    """What may differ when a run is resumed."""
-
-    jobs: int = 8
-    max_tokens: int | None = None
-    database: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -35,17 +27,17 @@ class Execution:
     async def advance(self, decisions: Sequence[Decision] = ()) -> bool:
         """As far as the flow can go. The journal says where that is."""
         with agent_extra():
-            from skillyard.jobs.runner import JobOptions, open_jobs  # DBOS takes half a second to import
+            from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
 
         plan, pace, agents = self.plan, self.pace, AgentPool(self.env)
-        workshop, options = Workshop(self.env, agents), JobOptions(database=pace.database, concurrency=pace.jobs)
+        workshop = Workshop(self.env, agents)
         try:
-            async with open_jobs(plan.folder, plan.id, workshop.handlers, options, self.say) as jobs:
+            async with open_jobs(plan.folder, plan.id, workshop.handlers, pace, self.say) as jobs:
                 journal = Journal(plan.folder, self.watcher)
                 journal.add(Opened())
                 for decision in decisions:
                     journal.add(decision, sync=True)
-                run = Run(plan, jobs, journal, Guard(plan), pace.jobs, pace.max_tokens)
+                run = Run(plan, jobs, journal, Guard(plan), pace.concurrency, pace.max_tokens)
                 journal.add(await Interpreter(run).finish())
         finally:
             workshop.close()

@@ -6,32 +6,19 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from skillyard.jobs.engine import Handler, Json, UnfinishedError, encode
 from skillyard.jobs.local import open_local
+from skillyard.jobs.options import JobOptions
 from skillyard.jobs.record import claimed
 from skillyard.jobs.remote import open_remote
 from skillyard.model.errors import SkillyardError
 
-__all__ = ["Handler", "JobOptions", "Jobs", "Json", "open_jobs"]
+__all__ = ["Handler", "Jobs", "Json", "open_jobs"]
 
 MAX_TRIES = 3  # so that a job which kills its worker does not kill them all
-
-
-@dataclass(frozen=True, kw_only=True)
-class JobOptions:
-    database: str | None = field(default=None, repr=False)  # a Postgres URL: jobs then go to `skillyard worker`
-    concurrency: int = 4  # jobs in flight, over all workers
-    per_minute: float | None = None  # job starts, evenly spaced
-
-    def __post_init__(self) -> None:
-        if self.concurrency < 1:
-            raise SkillyardError("concurrency must be at least 1")
-        if self.per_minute is not None and not self.per_minute > 0:
-            raise SkillyardError("the jobs a minute must be more than 0")
 
 
 class _Place(Protocol):

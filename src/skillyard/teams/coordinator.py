@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from skillyard.agents.pool import AgentPool
+from skillyard.jobs.options import JobOptions
 from skillyard.jobs.stored import store, stored
+from skillyard.model.extras import agent_extra
 from skillyard.teams.checks import COORDINATOR, read_checked
 from skillyard.teams.composing import Composer, Query, request_of
 from skillyard.teams.delivery import deliver
@@ -19,9 +21,6 @@ from skillyard.teams.roster import Roster, read_roster, write_roster
 from skillyard.teams.rounds import Round, Setting
 from skillyard.teams.validation import CRITERIA, Verdict, validate
 from skillyard.teams.waking import Office, Shift
-
-if TYPE_CHECKING:
-    from skillyard.jobs.runner import JobOptions
 
 _ENDINGS = {
     "wake-limit": "members still had mail when they had used up their wakes (--max-wakes)",
@@ -49,7 +48,8 @@ class Host(Protocol):
 
 async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host: Host) -> TeamResult | Roster:
     """The result, or the roster that the person turned down."""
-    from skillyard.jobs.runner import open_jobs  # needs the extra, which checking a roster does not
+    with agent_extra():
+        from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
 
     agents = AgentPool(env)
     office = Office(env, agents)

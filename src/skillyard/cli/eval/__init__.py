@@ -9,19 +9,18 @@ from pathlib import Path
 import click
 
 from skillyard.agents.pool import AgentPool
-from skillyard.cli.console import say
+from skillyard.cli.agent_options import agent_options, or_default
 from skillyard.cli.eval import outputs, triggers
-from skillyard.cli.eval.common import finish
-from skillyard.cli.evaluating import carry_out, pace_options
-from skillyard.cli.options import format_option
-from skillyard.cli.records import find_run, require_own
-from skillyard.cli.running import GIVEN, agent_options, or_default
+from skillyard.cli.eval_runs import carry_out, finish, pace_options
+from skillyard.cli.options import GIVEN, format_option
+from skillyard.cli.records import find_run, require_own, resume_trust_option, run_id_argument
+from skillyard.cli.terminal import say
+from skillyard.evals.arena import find_arena
 from skillyard.evals.drafting import draft_queries
-from skillyard.evals.execution import Pace
 from skillyard.evals.plans import VERSION, Plan
 from skillyard.evals.queries import Query, advice, find_queries, write_queries
 from skillyard.evals.results import SCHEMA, EvalResult
-from skillyard.evals.subject import find_arena
+from skillyard.jobs.options import Pace
 from skillyard.jobs.stored import stored
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -34,7 +33,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("skill", type=GIVEN, default=".")
-@agent_options
+@agent_options(several=False)
 def init(skill: Path, agents: tuple[str, ...]) -> None:
     """Have a model draft trigger queries for SKILL. They are marked as model-written."""
     source, agent = find_arena(skill), or_default(agents)[0]
@@ -56,13 +55,13 @@ def init(skill: Path, agents: tuple[str, ...]) -> None:
 
 
 @command.command()
-@click.argument("eval_id", metavar="[ID]", required=False)
+@run_id_argument
 @pace_options
-@click.option("--trust", is_flag=True, help="Go on with an eval that was begun by someone else, or elsewhere.")
+@resume_trust_option
 @format_option("json")
-def resume(eval_id: str | None, pace: Pace, output_format: str, *, trust: bool) -> None:
+def resume(run_id: str | None, pace: Pace, output_format: str, *, trust: bool) -> None:
     """Go on with an eval, by default the latest. No finished run is repeated, and a finished eval is shown again."""
-    folder = find_run("evals", eval_id)
+    folder = find_run("evals", run_id)
     if (file := folder / "result.json").exists() and (result := stored(file, EvalResult, schema=SCHEMA)).complete:
         finish(result, output_format)
     plan = stored(folder / "plan.json", Plan, version=VERSION)

@@ -10,17 +10,19 @@ import click
 
 from skillyard.agents.pool import is_client
 from skillyard.agents.staging import check_names
-from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
-from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
+from skillyard.cli.agent_options import agent_options, or_default
+from skillyard.cli.conditions import Terms, terms_options
+from skillyard.cli.eval.planning import announce, left_out, plan_fields, rival_notes, skill_options
+from skillyard.cli.eval_runs import begin, finish, require_agents
+from skillyard.cli.options import GIVEN, RUNS, SHARE, Number
 from skillyard.cli.records import new_run
-from skillyard.cli.running import GIVEN, or_default
 from skillyard.evals import viewer
+from skillyard.evals.arena import Arena, at_revision, find_arena, staged, without_copies
 from skillyard.evals.assertions import Judged
 from skillyard.evals.cases import CASE_FILES, read_cases
-from skillyard.evals.execution import Pace
 from skillyard.evals.outputs import runs_of
 from skillyard.evals.plans import OutputPlan
-from skillyard.evals.subject import Arena, at_revision, find_arena, staged, without_copies
+from skillyard.jobs.options import Pace
 from skillyard.load.disk import normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -30,15 +32,16 @@ _FREE = ("Skill", "Read", "Glob", "Grep")
 
 
 @click.command()
+@agent_options(several=True)
 @skill_options
 @click.option("--cases", "file", type=GIVEN, help="An evals.json, or a folder of cases. By default, evals/.")
 @click.option("--runs", type=RUNS, help="For each case and arm. By default, the case's own or 3.")
-@click.option("--against", metavar="GIT-REF", help="Compare with this version, not with no skill.")
+@click.option("--against", metavar="REF", help="Compare with this git revision, not with no skill.")
 @click.option("--without-only", is_flag=True, help="Run only without the skill, which need not exist yet.")
 @click.option("--judge", metavar="AGENT", help="The model or client that grades. By default, the first under test.")
 @terms_options(turns=30, seconds=600)
 @click.option("--min-pass-rate", type=SHARE, help="Fail below this.")
-@click.option("--min-gain", type=click.FloatRange(-1, 1), help="Fail below this; 0.1 is 10 points.")
+@click.option("--min-gain", type=Number("SHARE", float, -1, 1), help="Fail below this; 0.1 is 10 points.")
 @click.option("--require-evidence", is_flag=True, help="Fail unless the gain's whole interval is above zero.")
 def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: int | None, **given: Any) -> None:
     """Whether the cases in evals/ go better with SKILL than without it."""
@@ -77,7 +80,7 @@ def outputs(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs
             hidden += [*left_out(source, given), source.folder]
             arms[viewer.WITHOUT_SKILL] = staged(source, folder / "stage/baseline", hidden)
         plan = OutputPlan(
-            **common(folder, source, agents, runs or 0, notes),
+            **plan_fields(folder, source, agents, runs or 0, notes),
             conditions=terms.settled(list(versions.values()) or [source], agents),
             arms=arms,
             cases=tuple(cases),

@@ -10,17 +10,19 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from skillyard.cli.eval.common import RUNS, SHARE, announce, common, finish, left_out, rival_notes, skill_options
-from skillyard.cli.evaluating import Terms, begin, require_agents, terms_options
+from skillyard.cli.agent_options import agent_options, or_default
+from skillyard.cli.conditions import Terms, terms_options
+from skillyard.cli.eval.planning import announce, left_out, plan_fields, rival_notes, skill_options
+from skillyard.cli.eval_runs import begin, finish, require_agents
+from skillyard.cli.options import GIVEN, RUNS, SHARE, Command, Number
 from skillyard.cli.records import new_run
-from skillyard.cli.running import GIVEN, Command, or_default
+from skillyard.evals.arena import Arena, find_arena, staged
 from skillyard.evals.diagnosis import NAMES_ONLY
-from skillyard.evals.execution import Pace
 from skillyard.evals.plans import CONTROL_TRIES, TriggerPlan, TunePlan
 from skillyard.evals.queries import Query, advice, find_queries, read_queries, split
-from skillyard.evals.subject import Arena, find_arena, staged
 from skillyard.evals.tune import with_description
 from skillyard.evals.visibility import description_loss, lists_names_only
+from skillyard.jobs.options import Pace
 from skillyard.load.disk import normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.report.terminal import counted
@@ -31,7 +33,7 @@ def _query_options(function: Command) -> Command:
         terms_options(turns=4, seconds=120),
         click.option(
             "--threshold",
-            type=click.FloatRange(0, 1, min_open=True),
+            type=Number("SHARE", float, 0, 1, above=True),
             default=0.5,
             show_default=True,
             help="The rate that counts as firing.",
@@ -44,6 +46,7 @@ def _query_options(function: Command) -> Command:
 
 
 @click.command()
+@agent_options(several=True)
 @skill_options
 @_query_options
 @click.option("--min-recall", type=SHARE, help="Fail below this, in place of on any wrong query.")
@@ -58,7 +61,7 @@ def triggers(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, run
     require_agents(agents, pace)
     with new_run("evals") as folder:
         plan = TriggerPlan(
-            **common(folder, source, agents, runs, notes),
+            **plan_fields(folder, source, agents, runs, notes),
             conditions=terms.settled([source], agents),
             arena=staged(source, folder / "stage/skill", [*hidden, *left_out(source, given)]),
             queries=tuple(queries),
@@ -68,17 +71,18 @@ def triggers(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, run
 
 
 @click.command()
+@agent_options(several=False)
 @skill_options
 @_query_options
-@click.option("--rounds", type=click.IntRange(1, 5), default=5, show_default=True, help="The most proposals.")
-@click.option("--seed", type=int, default=0, show_default=True, help="For the split into training and validation.")
+@click.option("--rounds", type=Number("N", int, 1, 5), default=5, show_default=True, help="The most proposals.")
+@click.option(
+    "--seed", type=int, metavar="N", default=0, show_default=True, help="For the split into training and validation."
+)
 @click.option("--proposer", metavar="AGENT", help="The model or client that writes. By default, the one under test.")
 @click.option("--write", is_flag=True, help="Put the best description into SKILL.md.")
 def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: int, **given: Any) -> None:
     """Improve the description of SKILL, and show the diff."""
-    source, (agent, *more) = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
-    if more:
-        raise click.UsageError("tune takes one model or agent")
+    source, (agent,) = find_arena(skill, given["rivals"], alone=given["alone"]), or_default(agents)
     if lists_names_only(source, agent, Path.home(), os.environ):
         raise SkillyardError(f"{agent} {NAMES_ONLY}; try other names with `eval triggers`")
     queries, notes, hidden = _queries(source, given["file"])
@@ -92,7 +96,7 @@ def tune(skill: Path, agents: tuple[str, ...], terms: Terms, pace: Pace, runs: i
     require_agents([agent, proposer := given["proposer"] or agent], pace)
     with new_run("evals") as folder:
         plan = TunePlan(
-            **common(folder, source, (agent,), runs, notes),
+            **plan_fields(folder, source, (agent,), runs, notes),
             conditions=terms.settled([source], [agent]),
             arena=staged(source, folder / "stage/round-0", [*hidden, *left_out(source, given)]),
             train=tuple(train),

@@ -1,25 +1,19 @@
-"""What the kinds of eval share on the command line."""
+"""What each kind of eval does before its plan is stored."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
-from skillyard.cli.console import say
-from skillyard.cli.evaluating import pace_options
-from skillyard.cli.options import format_option, terminal_columns
-from skillyard.cli.running import GIVEN, Command, agent_options
+from skillyard.cli.eval_runs import pace_options
+from skillyard.cli.options import GIVEN, Command, format_option
+from skillyard.cli.terminal import say
+from skillyard.evals.arena import Arena, plugin_mates
 from skillyard.evals.plans import VERSION
-from skillyard.evals.results import EvalResult
-from skillyard.evals.subject import Arena, plugin_mates
-from skillyard.report import evals as report
-
-SHARE = click.FloatRange(0, 1)
-RUNS = click.IntRange(1, 1000)
 
 
 def skill_options(function: Command) -> Command:
@@ -28,8 +22,7 @@ def skill_options(function: Command) -> Command:
         click.option("--dry-run", is_flag=True, help="Count the runs, and spend nothing."),
         pace_options,
         click.option("--alone", is_flag=True, help="Without the skills beside it."),
-        click.option("--rivals", type=GIVEN, metavar="DIR", multiple=True, help="More skills to compete with."),
-        agent_options,
+        click.option("--rivals", type=GIVEN, metavar="DIRECTORY", multiple=True, help="More skills to compete with."),
         click.argument("skill", type=GIVEN, default="."),
     ):
         function = decorate(function)
@@ -56,12 +49,7 @@ def announce(count: str, notes: Sequence[str], given: dict[str, Any]) -> None:
     say(f"{count}.")
 
 
-def common(folder: Path, source: Arena, agents: tuple[str, ...], runs: int, notes: Sequence[str]) -> dict[str, Any]:
+def plan_fields(
+    folder: Path, source: Arena, agents: tuple[str, ...], runs: int, notes: Sequence[str]
+) -> dict[str, Any]:
     return {"version": VERSION, "folder": folder, "source": source, "agents": agents, "runs": runs, "notes": (*notes,)}
-
-
-def finish(result: EvalResult, output_format: str) -> NoReturn:
-    click.echo(
-        report.render_json(result) if output_format == "json" else report.render_text(result, terminal_columns())
-    )
-    sys.exit(result.status)

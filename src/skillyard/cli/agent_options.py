@@ -1,0 +1,98 @@
+"""Options of the commands that run an agent: what it runs on, what it may do, and where its jobs go."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skillyard.agents.installed import CLIENT_AGENTS
+from skillyard.agents.pool import is_client
+from skillyard.cli.options import FOLDER, RUNS, Command, list_option
+from skillyard.load.settings_file import read_settings
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.sandbox import SandboxOptions, python_folders
+
+allow_option = click.option(
+    "--allow", metavar="RULE", multiple=True, help="Grant calls, as in Write or 'Bash(python3:*)'."
+)
+
+
+def sandbox_options(command: Command) -> Command:
+    """They reach the command as one argument, `sandbox`."""
+
+    @click.option("--python", metavar="PATH", default="", help="The interpreter or virtual environment for scripts.")
+    @click.option(
+        "--mount", "mounts", type=FOLDER, multiple=True, help="Let commands read this folder, and use its bin/."
+    )
+    @click.option("--network", is_flag=True, help="Let commands use the network.")
+    @click.option("--network-host", "hosts", metavar="HOST", multiple=True, help="The same for one host; needs srt.")
+    @click.option("--no-sandbox", is_flag=True, help="Run commands with your own rights.")
+    @wraps(command)
+    def wrapped(
+        python: str, mounts: tuple[Path, ...], hosts: tuple[str, ...], *, network: bool, no_sandbox: bool, **rest: Any
+    ) -> Any:
+        python = python and os.path.abspath(shutil.which(python) or python)
+        python_folders(python)  # a wrong one is refused before anything is spent
+        folders = tuple(str(each.resolve()) for each in mounts)
+        sandbox = SandboxOptions(enabled=not no_sandbox, network=network, hosts=hosts, python=python, mounts=folders)
+        return command(sandbox=sandbox, **rest)
+
+    return wrapped
+
+
+def default_model() -> str:
+    file = Path("skillyard.toml")
+    model = read_settings(file.absolute()).run.model if file.exists() else ""
+    if model.startswith("replay:"):  # a stranger's recording would choose the calls
+        raise SkillyardError("skillyard.toml cannot name a recording; pass it with --model")
+    return model
+
+
+DATABASE = "SKILLYARD_DATABASE"
+database_option = click.option(
+    "--database", metavar="URL", envvar=DATABASE, show_envvar=True, help="Postgres, for `skillyard worker`."
+)
+
+
+def jobs_option(default: int, what: str) -> Callable[[Command], Command]:
+    return click.option("--jobs", type=RUNS, default=default, show_default=True, help=f"{what} at a time.")
+
+
+def _checked(models: Sequence[str], clients: Sequence[str]) -> tuple[str, ...]:
+    if wrong := [each for each in clients if not is_client(each)]:
+        raise click.UsageError(f"unknown agent `{wrong[0]}`; choose from {', '.join(CLIENT_AGENTS)}")
+    if wrong := list(filter(is_client, models)):
+        raise click.UsageError(f"`{wrong[0]}` is a client, so give it to --agent")
+    return tuple(dict.fromkeys((*models, *clients)))
+
+
+def agent_options(*, several: bool) -> Command:
+    """They reach the command as one argument, `agents`, which may be empty."""
+    plural = "S" * several
+
+    def decorate(command: Command) -> Command:
+        @list_option("--model", "models", metavar=f"MODEL{plural}", text="Run on our runtime, as in `skillyard run`.")
+        @list_option(
+            "--agent", "clients", metavar=f"CLIENT{plural}", text=f"Run on {', '.join(CLIENT_AGENTS)}, or CLIENT:MODEL."
+        )
+        @wraps(command)
+        def wrapped(models: list[str], clients: list[str], **rest: Any) -> Any:
+            if len(agents := _checked(models, clients)) > 1 and not several:
+                raise click.UsageError("give one --model or --agent")
+            return command(agents=agents, **rest)
+
+        return wrapped
+
+    return decorate
+
+
+def or_default(agents: tuple[str, ...]) -> tuple[str, ...]:
+    if not (chosen := agents or tuple(filter(None, [default_model()]))):
+        raise click.UsageError("say what to run on, with --model or --agent")
+    return chosen

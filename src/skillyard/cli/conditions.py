@@ -1,0 +1,66 @@
+"""The grants, limits and trust under which `eval`, `why` and `flow` try a skill."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from skillyard.agents.pool import is_client
+from skillyard.cli.agent_options import allow_option, sandbox_options
+from skillyard.cli.options import POSITIVE, SECONDS, Command, list_option
+from skillyard.cli.trust import settle_trust, trust_option
+from skillyard.evals.arena import Arena
+from skillyard.evals.plans import Conditions
+from skillyard.model.errors import SkillyardError
+from skillyard.runtime.limits import Limits
+from skillyard.runtime.rules import parse_rules
+from skillyard.runtime.sandbox import SandboxOptions
+from skillyard.runtime.trust import claims
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The conditions, before trust is settled."""
+
+    conditions: Conditions
+    trust: bool | None
+
+    def settled(self, arenas: Sequence[Arena], agents: Sequence[str]) -> Conditions:
+        """A client obeys whatever it is given, so nothing untrusted may reach one."""
+        for_client, distrusted = any(map(is_client, agents)), list[str]()
+        for library in (arena.library() for arena in arenas):
+            trusted = settle_trust(library, trust=self.trust, grants_matter=for_client)
+            distrusted += [claim.origin.name for claim in claims(library) if claim.origin not in trusted]
+        if distrusted and for_client:
+            raise SkillyardError(f"a client runs outside the sandbox, so {distrusted[0]} must be trusted or left out")
+        return replace(self.conditions, distrusted=tuple(dict.fromkeys(distrusted)))
+
+
+def terms_options(*, turns: int, seconds: int) -> Command:
+    """They reach the command as one argument, `terms`."""
+
+    def decorate(command: Command) -> Command:
+        @allow_option
+        @list_option("--tools", metavar="NAMES", text="On our runtime, offer only these tools.")
+        @trust_option
+        @sandbox_options
+        @click.option("--max-turns", type=POSITIVE, default=turns, show_default=True, help="Replies in one run.")
+        @click.option("--timeout", type=SECONDS, default=seconds, show_default=True, help="Seconds for one run.")
+        @wraps(command)
+        def wrapped(sandbox: SandboxOptions, max_turns: int, timeout: float, **rest: Any) -> Any:
+            conditions = Conditions(
+                allow=tuple(map(str, parse_rules(rest.pop("allow"), granting=True))),
+                tools=tuple(map(str, parse_rules(rest.pop("tools")))),
+                limits=Limits(turns=max_turns, seconds=timeout),
+                sandbox=sandbox,
+            )
+            return command(terms=Terms(conditions, rest.pop("trust")), **rest)
+
+        return wrapped
+
+    return decorate

@@ -1,0 +1,112 @@
+"""Carries out an eval, for `eval` and `why`, with a progress bar."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import wraps
+from typing import Any, NoReturn
+
+import click
+from msgspec.structs import replace
+from rich.console import Console as Screen
+from rich.progress import MofNCompleteColumn, Progress
+
+from skillyard.agents.pool import AgentPool
+from skillyard.cli.agent_options import database_option, jobs_option
+from skillyard.cli.options import POSITIVE, Command, Number, terminal_columns
+from skillyard.cli.records import begin_run, seal, unless_interrupted
+from skillyard.cli.terminal import say
+from skillyard.evals.execution import conclude, execute
+from skillyard.evals.plans import Plan, TunePlan
+from skillyard.evals.results import EvalResult
+from skillyard.jobs.options import Pace
+from skillyard.lint.fixer import write
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.report import evals as report
+from skillyard.report.check_text import render_diff
+
+
+def pace_options(command: Command) -> Command:
+    """They reach the command as one argument, `pace`."""
+
+    @jobs_option(4, "Runs")
+    @click.option(
+        "--per-minute", type=Number("N", float, 0, 10**7, above=True), help="Runs that may start in a minute."
+    )
+    @click.option("--max-tokens", type=POSITIVE, help="Start no run once the eval has spent this many.")
+    @database_option
+    @wraps(command)
+    def wrapped(jobs: int, per_minute: float | None, max_tokens: int | None, database: str | None, **rest: Any) -> Any:
+        return command(
+            pace=Pace(concurrency=jobs, per_minute=per_minute, max_tokens=max_tokens, database=database), **rest
+        )
+
+    return wrapped
+
+
+def require_agents(agents: Sequence[str], pace: Pace) -> None:
+    """A missing key or client is said before anything is stored. With a database, only the workers need them."""
+    pool = AgentPool(os.environ)
+    for agent in () if pace.database else agents:
+        pool.get(agent)
+
+
+def begin(plan: Plan, pace: Pace) -> EvalResult:
+    begin_run(plan.folder, plan)
+    return carry_out(plan, pace)
+
+
+def carry_out(plan: Plan, pace: Pace) -> EvalResult:
+    with _Bar() as bar:
+        result, change = unless_interrupted(plan.folder, execute(plan, pace, os.environ, bar, say))
+    if change and result.tune and isinstance(plan, TunePlan):
+        result.tune = replace(result.tune, diff=render_diff([change]))
+        if plan.write and not result.problems:
+            try:
+                write(change)
+                result.tune = replace(result.tune, written=True)
+            except SkillyardError as error:
+                result.problems.append(str(error))
+    conclude(plan, result)
+    if result.complete and seal(plan.folder).exists():
+        seal(plan.folder).unlink()
+    say(f"Records: {display_path(plan.folder)}")
+    return result
+
+
+def finish(result: EvalResult, output_format: str) -> NoReturn:
+    click.echo(
+        report.render_json(result) if output_format == "json" else report.render_text(result, terminal_columns())
+    )
+    sys.exit(result.status)
+
+
+class _Bar:
+    """Without a terminal, a line for each quarter."""
+
+    def __init__(self) -> None:
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        self._bar = Progress(*columns, console=Screen(stderr=True), transient=True, disable=not sys.stderr.isatty())
+        self._task = self._bar.add_task("Runs", total=0)
+        self._done = self._total = 0
+
+    def __enter__(self) -> _Bar:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def expect(self, runs: int) -> None:
+        self._total += runs
+        self._bar.update(self._task, total=self._total)
+
+    def advance(self) -> None:
+        self._done += 1
+        self._bar.advance(self._task)
+        if self._bar.disable and self._total >= 20 and self._done % (self._total // 4) == 0:
+            say(f"{self._done:,} of {self._total:,} runs")

@@ -1,0 +1,17 @@
+"""Speaking to the person, and whether one is there. It imports nothing of the runtime."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from skillyard.report.terminal import printable
+
+
+def say(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def is_attended() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,51 @@
+"""Asks the person whether the hooks, servers and grants of a package may take effect."""
+
+from __future__ import annotations
+
+import click
+from platformdirs import user_data_path
+
+from skillyard.cli.terminal import is_attended, say
+from skillyard.model.errors import SkillyardError
+from skillyard.model.paths import display_path
+from skillyard.report.terminal import one_line
+from skillyard.runtime.library import Library, Origin
+from skillyard.runtime.trust import Claim, TrustStore, claims, digest
+
+trust_option = click.option(
+    "--trust/--no-trust", default=None, help="Trust the hooks, servers and grants that are shown, or go without them."
+)
+
+
+def trust_store() -> TrustStore:
+    return TrustStore(user_data_path("skillyard", appauthor=False) / "trust")
+
+
+def settle_trust(library: Library, *, trust: bool | None, grants_matter: bool = False) -> list[Origin]:
+    """The origins that are trusted. Going without a grant is safe, and going without a hook may not be."""
+    store, trusted = trust_store(), []
+    if trust is False:
+        if names := [claim.origin.name for claim in claims(library)]:
+            say(f"note: going without the hooks, servers and allowed-tools of {', '.join(names)}")
+        return []
+    for claim in claims(library):
+        origin = claim.origin
+        if store.has(hashed := digest(origin)):
+            trusted.append(origin)
+        else:
+            say(f"{origin.name} ({display_path(origin.root)}) is new or has changed.")
+            show_claim(claim, "Unasked:")
+            if trust or (is_attended() and click.confirm("Trust it?", err=True)):
+                store.add(hashed, claim)
+                trusted.append(origin)
+            elif (claim.commands or grants_matter) and not is_attended():
+                raise SkillyardError(f"{origin.name} needs your trust: pass --trust, or --no-trust to go without")
+            else:
+                say("note: going without these; --trust accepts them")
+    return trusted
+
+
+def show_claim(claim: Claim, grants_title: str) -> None:
+    for title, lines in (("It runs with your full rights:", claim.commands), (grants_title, claim.grants)):
+        if lines:
+            say("\n    ".join([f"  {title}", *map(one_line, lines)]))
