@@ -132,7 +132,7 @@ def test_archives_depend_on_content_and_execute_bits_alone(pack, write, work):
         os.chmod(path, mode)
     os.utime("two/a/SKILL.md", (1, 1))
     for each in ("one", "two"):
-        pack(f"{each}/a", "claude-ai", "--out", f"{each}-out")
+        pack(f"{each}/a", "claude-ai", "--output", f"{each}-out")
     assert (work / "one-out/claude-ai/a.zip").read_bytes() == (work / "two-out/claude-ai/a.zip").read_bytes()
     with zipfile.ZipFile("one-out/claude-ai/a.zip") as archive:
         modes = {each.filename: each.external_attr >> 16 & 0o777 for each in archive.infolist()}
@@ -265,7 +265,7 @@ def test_servers_go_to_each_dialect_and_back(pack, write):
     assert extension["mcpServers"]["a"]["args"] == ["${extensionPath}/server.js"]
     assert [each["envVar"] for each in extension["settings"]] == ["KEY", "TOKEN"]
     for target in ("codex", "gemini-cli"):
-        pack(f"dist/{target}/kit", "claude-code", "--out", target)
+        pack(f"dist/{target}/kit", "claude-code", "--output", target)
         assert servers(f"{target}/claude-code/kit/.mcp.json") == {"a": LOCAL | {"type": "stdio"}, "b": REMOTE}
         assert read(f"{target}/claude-code/kit/server.js") == "x"
 
@@ -282,7 +282,7 @@ def test_a_server_that_would_get_a_variables_name_is_a_loss(pack, write):
 def test_codex_gets_the_hooks_that_it_can_run(pack, write):
     stop = {"type": "command", "command": "cat", "args": [f"{ROOT}/scripts/total.txt"]}
     write(KIT | hooks(Stop=stop, Notification=stop, PreToolUse={"type": "prompt", "prompt": "Safe?"}))
-    text = lost(pack("kit", "codex", "--out", "a b"))
+    text = lost(pack("kit", "codex", "--output", "a b"))
     assert ("`Notification` hook" in text, "no `prompt` hooks" in text) == (True, True)
     ((event, (group,)),) = json.loads(read("a b/codex/kit/hooks/hooks.json"))["hooks"].items()
     env = {"CLAUDE_PLUGIN_ROOT": "a b/codex/kit", "PATH": os.defpath}

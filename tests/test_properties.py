@@ -76,7 +76,7 @@ def test_pack_add_and_verify_give_back_the_files(kind, fast_cli, outside, work):
     stored = {unicodedata.normalize(dice.choice(["NFC", "NFD"]), name): data for name, data in files.items()}
     source = outside({f"source/tidy/{name}": data for name, data in stored.items()}) / "source/tidy"
     target = "claude-ai" if kind == "zip" else "codex"
-    fine(fast_cli("pack", source, "--for", target, "--as", kind, "--out", "../dist"))
+    fine(fast_cli("pack", source, "--for", target, "--as", kind, "--output", "../dist"))
     (package,) = (work.parent / "dist" / target).iterdir()
     fine(fast_cli("add", package, "--for", "codex", "--yes"))
     installed = work / ".agents/skills/tidy"

@@ -18,7 +18,16 @@ from skillyard.ship.pack import FORMATS, PackOptions, pack
 @path_argument
 @list_option("--for", "targets", metavar="TARGETS", text=f"Any of {', '.join(TARGETS)}.")
 @click.option("--as", "format", type=click.Choice(FORMATS), help="The kind of package. Each target has a usual one.")
-@click.option("--out", type=click.Path(path_type=Path), default="dist", show_default=True, help="The folder to fill.")
+@click.option(
+    "-o",
+    "--output",
+    "out",
+    type=click.Path(path_type=Path),
+    metavar="DIRECTORY",
+    default="dist",
+    show_default=True,
+    help="The folder to fill.",
+)
 @click.option("--name", help="The name of the plugin or marketplace.")
 @click.option("--archive", is_flag=True, help="Write a plugin, extension or marketplace as a zip.")
 @click.option("--allow-unlocked", is_flag=True, help="Pack a locked skill for a target that has no invocation lock.")

@@ -60,7 +60,7 @@ def write_packages(out: Path, packages: dict[str, Files | bytes]) -> None:
         for place, content in packages.items():
             if os.path.lexists(out / place) and _found(out / place) not in (record.get(place), _digest(content)):
                 raise SkillyardError(
-                    f"{display_path(out / place)} is not as pack left it; move it away, or choose another --out"
+                    f"{display_path(out / place)} is not as pack left it; move it away, or choose another --output"
                 )
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out, prefix=".skillyard-") as scratch:
