@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-import secrets
 import sys
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from skillyard.cli.options import path_argument, processes, targets_option
 from skillyard.dossier.gather import DossierOptions, Gatherer
 from skillyard.lint.settings import CheckOptions
 from skillyard.load.disk import is_within, normalized
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.report.html.page import SIGNATURE, render
 from skillyard.report.terminal import counted, one_line
@@ -66,7 +65,7 @@ def command(path: Path, output: Path, targets: list[str], *, transcripts: bool) 
     if not to_file:
         click.echo(page, nl=False)
         return
-    _write(output, page)
+    replace_file(output, page)
     skills = counted(sum(item.kind == "skill" for item in dossier.items), "skill")
     click.echo(
         f"Wrote {one_line(str(output))}: {skills}, {len(page) / 1000:,.0f} kB{', with transcripts' * transcripts}."
@@ -85,15 +84,3 @@ def _require_free(output: Path) -> None:
         with output.open("rb") as file:
             if file.read(len(SIGNATURE)) not in (SIGNATURE, b""):
                 raise SkillyardError(f"{output} exists and is not a report; choose another name with -o, or remove it")
-
-
-def _write(output: Path, page: bytes) -> None:
-    """Whole or not at all."""
-    draft = output.with_name(f".report-{secrets.token_hex(4)}.tmp")
-    try:
-        draft.write_bytes(page)
-        draft.replace(output)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise SkillyardError(f"cannot write {output}: {error.strerror}") from None
