@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import stat
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillyard.agents.staging import CLIENT_SETTINGS
+from skillyard.clients.spec import composed
 from skillyard.load.ignore import Patterns
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -60,10 +60,10 @@ class Selection:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         lines = (f"/{each[2:]}" if each.startswith("./") else each for each in patterns)
-        self._patterns = Patterns(Path("/"), (unicodedata.normalize("NFC", line) for line in lines))
+        self._patterns = Patterns(Path("/"), (composed(line) for line in lines))
 
     def __contains__(self, path: str) -> bool:
-        return bool(self._patterns.verdict("/" + unicodedata.normalize("NFC", path)))
+        return bool(self._patterns.verdict("/" + composed(path)))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ import shutil
 import stat
 import tempfile
 import time
-import unicodedata
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import lru_cache
@@ -34,6 +33,7 @@ from skillyard.load.survey import NEVER_ENTERED
 from skillyard.model.document import BOM
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.workspace import as_stored
 
 __all__ = ["Applied", "Changes", "Copies", "Copy", "Refusal", "Scope", "apply"]
 
@@ -207,20 +207,12 @@ class _Original:
         return found
 
     def _named(self, paths: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
-        for path in map(self._as_spelled, paths):
+        for path in (as_stored(self.folder, each).as_posix() for each in paths):
             if path != "." and _LEFT_OUT.isdisjoint(path.casefold().split("/")) and is_direct(self.folder, path):
                 if os.path.isfile(self.folder / path):
                     yield path, (self.folder / path).stat()
                 elif os.path.isdir(self.folder / path):
                     yield from self._visible(f"{path}/", ())
-
-    def _as_spelled(self, path: str) -> str:
-        """On the disk, where a Korean name may be in either Unicode form."""
-        found = Path()
-        for part in Path(path).parts:
-            forms = (part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part))
-            found /= next((each for each in forms if os.path.lexists(self.folder / found / each)), part)
-        return found.as_posix()
 
     def is_installed(self, path: str) -> bool:
         """In a virtual environment, where a new file could change what any Python program does."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from functools import wraps
@@ -29,6 +28,7 @@ from skillyard.cli.records import (
 )
 from skillyard.cli.terminal import is_attended, say
 from skillyard.cli.trust import trust_option
+from skillyard.clients.spec import composed
 from skillyard.flows.execution import Execution
 from skillyard.flows.journal import Decision, Event, State
 from skillyard.flows.outline import outline
@@ -176,14 +176,10 @@ def _own_plan(folder: Path, *, trust: bool) -> Plan:
 
 def _named(steps: Sequence[StepRecord], names: Sequence[str], noun: str) -> list[StepRecord]:
     """All of them, if there are no names."""
-    wanted = {*map(_composed, names)}
-    if unknown := wanted - {_composed(name) for each in steps for name in (each.id, each.key)}:
+    wanted = {*map(composed, names)}
+    if unknown := wanted - {composed(name) for each in steps for name in (each.id, each.key)}:
         raise SkillyardError(f"there is no {noun} `{min(unknown)}`; there are: {_keys(steps)}")
-    return [each for each in steps if not names or wanted & {_composed(each.id), _composed(each.key)}]
-
-
-def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    return [each for each in steps if not names or wanted & {composed(each.id), composed(each.key)}]
 
 
 def _keys(steps: Sequence[StepRecord]) -> str:

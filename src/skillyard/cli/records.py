@@ -8,7 +8,6 @@ import os
 import secrets
 import shutil
 import sys
-import unicodedata
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -20,6 +19,7 @@ import click
 from skillyard.cli.console import Console
 from skillyard.cli.terminal import say
 from skillyard.cli.trust import trust_store
+from skillyard.clients.spec import composed
 from skillyard.jobs.stored import store
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
@@ -55,7 +55,7 @@ def new_run(kind: Kind, run_id: str | None = None) -> Iterator[Path]:
         import skillyard.jobs.runner  # noqa: F401 (or else the run would be stored, and could not begin)
 
     folder = new_record(kind)
-    folder = folder.with_name(unicodedata.normalize("NFC", run_id)) if run_id else folder
+    folder = folder.with_name(composed(run_id)) if run_id else folder
     try:
         folder.mkdir()
     except FileExistsError:
@@ -93,7 +93,7 @@ def run_folders(kind: Kind) -> list[Path]:
 
 def find_run(kind: Kind, run_id: str | None) -> Path:
     """By default the latest."""
-    known, wanted = run_folders(kind), run_id and unicodedata.normalize("NFC", run_id)
+    known, wanted = run_folders(kind), run_id and composed(run_id)
     if not (matching := [each for each in known if wanted in (None, each.name)]):
         lack = "no such run" if known else "no run"
         latest = f"; the latest are: {', '.join(each.name for each in known[-5:])}" * bool(known)

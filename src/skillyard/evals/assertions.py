@@ -13,8 +13,9 @@ import msgspec
 import re2
 from msgspec import Struct
 
-from skillyard.evals.reading import Fields, brief, read_data
+from skillyard.evals.reading import Fields, read_data
 from skillyard.load.disk import Disk
+from skillyard.runtime.text import brief
 
 SKILL_TOOL = "Skill"
 _INTERPRETERS = {".py": "python3", ".sh": "bash", ".js": "node", ".mjs": "node"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
+from skillyard.clients.spec import composed
 from skillyard.evals.assertions import (
     SKILL_TOOL,
     Assertion,
@@ -22,10 +22,11 @@ from skillyard.evals.assertions import (
     read_assertion,
     work_path,
 )
-from skillyard.evals.reading import Fields, brief, read_data, read_text, yaml_data
+from skillyard.evals.reading import Fields, read_data, read_text, yaml_data
 from skillyard.load.disk import Disk, normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.text import brief
 
 __all__ = ["CASE_FILES", "Assertion", "Case", "read_cases", "slug"]
 
@@ -59,7 +60,7 @@ class _UnrunnableError(Exception):
 
 def slug(name: str) -> str:
     """A case's name as part of a folder's. No two cases of one reading share it."""
-    return re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", name).lower())[:60].strip("-") or "case"
+    return re.sub(r"[\W_]+", "-", composed(name).lower())[:60].strip("-") or "case"
 
 
 def read_cases(

@@ -14,6 +14,7 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.listing import Absence, Listed, Listing, Unlisted
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
+from skillyard.runtime.text import brief
 
 
 class Verdict(StrEnum):
@@ -89,13 +90,10 @@ def _as_listed(entry: Listed, listing: Listing) -> tuple[Verdict, str, Path, boo
         return Verdict.DROPPED, f"it {NAMES_ONLY}", entry.path, not sends_names_only(listing)
     if entry.cut:
         cause = crowding if entry.starved else "its parser stops there" if entry.misread else "it is too long"
-        return Verdict.CUT, f'the model never sees "{_brief(entry.cut)}": {cause}', entry.path, True
+        return Verdict.CUT, f'the model never sees "{brief(entry.cut, 100)}": {cause}', entry.path, True
     if TARGETS[listing.client].read(disk := Disk(), disk.read(entry.path)).fields_ignored:
-        reason = f'its frontmatter is ignored, and the model sees "{_brief(entry.description)}"; see `skillyard check`'
+        reason = (
+            f'its frontmatter is ignored, and the model sees "{brief(entry.description, 100)}"; see `skillyard check`'
+        )
         return Verdict.NOT_PARSED, reason, entry.path, True
-    return Verdict.LISTED, f'as `{entry.name}`: "{_brief(entry.description)}"', entry.path, False
-
-
-def _brief(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= 100 else f"{text[:100]}…"
+    return Verdict.LISTED, f'as `{entry.name}`: "{brief(entry.description, 100)}"', entry.path, False

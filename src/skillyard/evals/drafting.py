@@ -8,6 +8,7 @@ from skillyard.agents.pool import AgentPool
 from skillyard.evals.arena import Arena
 from skillyard.evals.queries import Query
 from skillyard.model.errors import SkillyardError
+from skillyard.runtime.text import without_reasoning
 
 _PROMPT = """\
 Write 20 requests that people might really type to an agent, to test when it loads this skill.
@@ -35,7 +36,7 @@ async def draft_queries(arena: Arena, agents: AgentPool, agent: str) -> list[Que
     prompt = _PROMPT.format(name=entry.name, description=entry.description, body=entry.body[:4000], rivals=rivals)
     complaint = ""
     for _ in range(2):
-        text = (await agents.answer(agent, prompt + complaint)).text.rpartition("</think>")[2]
+        text = without_reasoning((await agents.answer(agent, prompt + complaint)).text)
         try:
             found = msgspec.json.decode(text[text.find("[") : text.rfind("]") + 1], type=list[Query])
         except (msgspec.DecodeError, RecursionError) as error:

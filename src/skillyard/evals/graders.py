@@ -26,11 +26,11 @@ from skillyard.evals.assertions import (
 )
 from skillyard.evals.cases import Case
 from skillyard.evals.judge import Ask, Blind, Grade, judge, material
-from skillyard.evals.produced import Produced, composed
-from skillyard.evals.reading import brief
+from skillyard.evals.produced import Produced
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
 from skillyard.runtime.messages import Reply
+from skillyard.runtime.text import brief, well_formed
 from skillyard.runtime.transcript import Activated, Transcript
 
 __all__ = ["Ask", "Grade", "RunScript", "grade"]
@@ -50,7 +50,7 @@ async def grade(
     case: Case, transcript: Transcript, work: Path, *, run_script: RunScript, ask: Ask | None
 ) -> list[Grade]:
     """A grade for each of the case's assertions, in their order."""
-    run = _Run(transcript, composed(transcript.end.answer), Produced(work, case.files))
+    run = _Run(transcript, well_formed(transcript.end.answer), Produced(work, case.files))
     grades: dict[int, Grade] = {}
     judged: dict[str, dict[int, str]] = {}
     for index, each in enumerate(case.assertions):
@@ -88,7 +88,7 @@ async def _script(script: Script, answer: str, run_script: RunScript) -> Grade:
         return Grade(script.text, None, f"the script could not be run: {error}")
     if status is None:
         return Grade(script.text, None, "the script timed out")
-    evidence = f"exit status {status}: {composed(output.strip()[-600:])}".removesuffix(": ")
+    evidence = f"exit status {status}: {well_formed(output.strip()[-600:])}".removesuffix(": ")
     return Grade(script.text, None if status < 0 or status in _NOT_STARTED else status == 0, evidence)
 
 
@@ -151,7 +151,7 @@ class _Run:
             if assertion.on_names
             else self._texts(assertion.path)
         )
-        pattern = compiled(composed(assertion.pattern))
+        pattern = compiled(well_formed(assertion.pattern))
         matches = ((title, match[0]) for title, text in texts.items() for match in pattern.finditer(text))
         found = list(islice(matches, assertion.least if assertion.most is None else assertion.most + 1))
         passed = _is_between(len(found), assertion.least, assertion.most)
@@ -188,7 +188,7 @@ class _Run:
         return [
             position
             for position, (name, arguments) in enumerate(_calls(self.transcript))
-            if _same_tool(name, tool.name) and pattern.search(composed(arguments))
+            if _same_tool(name, tool.name) and pattern.search(well_formed(arguments))
         ]
 
 
@@ -228,7 +228,7 @@ def _schema_fault(schema: dict[str, Any], value: Any) -> str | None:
         import referencing.exceptions
 
     def pattern(_validator: Any, pattern: str, instance: Any, _schema: Any) -> Iterator[Any]:
-        if isinstance(instance, str) and not compiled(pattern).search(composed(instance)):
+        if isinstance(instance, str) and not compiled(pattern).search(well_formed(instance)):
             yield jsonschema.ValidationError(f"{instance!r} does not match {pattern!r}")
 
     try:
@@ -245,4 +245,4 @@ def _schema_fault(schema: dict[str, Any], value: Any) -> str | None:
         raise UngradableError(f"`$ref` leads outside the schema, and nothing is fetched: {fault.ref}") from None
     except (RecursionError, ArithmeticError, ValueError, re.error) as fault:
         raise UngradableError(f"the schema cannot be applied: {fault}") from None
-    return f"{error.json_path}: {composed(brief(error.message, 300))}" if error else None
+    return f"{error.json_path}: {well_formed(brief(error.message, 300))}" if error else None

@@ -15,9 +15,9 @@ from msgspec import Struct
 
 from skillyard.evals.assertions import UngradableError
 from skillyard.evals.cases import Case
-from skillyard.evals.produced import Produced, composed
-from skillyard.evals.reading import brief
+from skillyard.evals.produced import Produced
 from skillyard.model.errors import SkillyardError
+from skillyard.runtime.text import brief, well_formed, without_reasoning
 from skillyard.runtime.transcript import Activated, Start, Transcript
 
 Ask = Callable[[str], Awaitable[str]]
@@ -86,7 +86,7 @@ class Blind:
         for work in sorted(self._work, key=len, reverse=True):
             text = text.replace(f"{work}/", "").replace(work, ".")
         # A mark such as [redacted] would tell the arms apart as well as the name does.
-        text = self._path.sub("a file", composed(text))
+        text = self._path.sub("a file", well_formed(text))
         text = self._mention.sub(lambda match: "도구" if "스킬" in match[0] else "tool", text)
         return self._name.sub("tool", text)
 
@@ -146,8 +146,8 @@ async def judge(task: str, criteria: Sequence[str], shown: Mapping[str, str], bl
 
 
 def _verdicts(reply: str) -> dict[str, list[dict[str, Any]]]:
-    """By criterion, wherever they stand among prose and code fences. A model's reasoning aloud is no verdict."""
-    reply = reply.rpartition("</think>")[2]
+    """By criterion, wherever they stand among prose and code fences."""
+    reply = without_reasoning(reply)
     found: dict[str, list[dict[str, Any]]] = {}
     for match in islice(re.finditer(r'\{\s*"', reply), 1000):
         try:
@@ -162,7 +162,7 @@ def _grade(text: str, items: Sequence[dict[str, Any]], quotable: str) -> Grade:
     verdicts = {str(each.get("verdict")).strip().lower() for each in items}
     if verdicts not in ({"pass"}, {"fail"}, {"unknown"}):
         raise UngradableError("the judge's reply has no single verdict in the JSON form asked for")
-    quote, reason = (composed(str(items[-1].get(key) or "")) for key in ("quote", "reason"))
+    quote, reason = (well_formed(str(items[-1].get(key) or "")) for key in ("quote", "reason"))
     is_true = _is_quoted(quote, quotable)
     if verdicts == {"unknown"}:
         return Grade(text, None, f"the judge cannot tell from the output: {brief(reason, 400)}")

@@ -15,13 +15,13 @@ from skillyard.evals.batch import Batch, caveats, too_many, transcript_of, unsco
 from skillyard.evals.cases import Case, slug
 from skillyard.evals.judge import Grade
 from skillyard.evals.plans import OutputPlan
-from skillyard.evals.reading import brief
 from skillyard.evals.results import ArmResult, AssertionResult, EvalResult, OutputResult
 from skillyard.evals.scores import Runs, paired_scores, scores
 from skillyard.evals.stats import mean_score, paired_gain
 from skillyard.evals.trials import Grading, Observation, Trial
 from skillyard.evals.triggers import under
 from skillyard.runtime.catalog import Catalog
+from skillyard.runtime.text import brief
 
 Seen = Mapping[tuple[str, str], Mapping[int, Observation]]
 """By a case's id and an arm, and then by the run's number."""

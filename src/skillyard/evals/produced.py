@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import filecmp
 import os
-import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -16,20 +15,16 @@ from skillyard.evals.cases import MAX_FILES
 from skillyard.evals.office import SUFFIXES, office_text
 from skillyard.evals.reading import decoded
 from skillyard.load.disk import Disk
+from skillyard.runtime.text import well_formed
 
 _BY_PRODUCTS = frozenset({".git", "node_modules", "__pycache__", ".venv", ".pytest_cache"})
 _MOST_BYTES = 32 * 2**20
 
 
-def composed(text: str) -> str:
-    """In NFC, since macOS may spell a Korean name letter by letter, and free of what UTF-8 cannot hold."""
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
-
-
 class Produced:
     def __init__(self, work: Path, inputs: Iterable[tuple[str, str]]) -> None:
         self._work, self._disk = work, Disk([work])
-        self._inputs = {composed(place): source for source, place in inputs}
+        self._inputs = {well_formed(place): source for source, place in inputs}
         self._texts: dict[str, str] = {}
         self._room = _MOST_BYTES
 
@@ -43,12 +38,12 @@ class Produced:
             if len(found) + len(names) > MAX_FILES:
                 raise UngradableError(f"the run left over {MAX_FILES:,} files")
             paths = filter(self._is_own, (Path(folder, name) for name in names))
-            found |= {composed(path.relative_to(self._work).as_posix()): path for path in paths}
+            found |= {well_formed(path.relative_to(self._work).as_posix()): path for path in paths}
         return dict(sorted(found.items(), key=lambda item: (item[0].count("/"), item[0])))
 
     def matching(self, glob: str) -> list[str]:
         """`*` stays within a folder, `**/` crosses folders, and a folder stands for its files."""
-        glob = composed(glob)
+        glob = well_formed(glob)
         if glob in self._paths or self._is_own(self._work / glob):
             return [glob]
         try:
@@ -88,7 +83,7 @@ class Produced:
             if text is None:
                 raise UngradableError(f"`{name}` cannot be read as text")
             self._room -= len(text)
-            self._texts[name] = composed(text)
+            self._texts[name] = well_formed(text)
         return self._texts[name]
 
     def _is_own(self, path: Path) -> bool:

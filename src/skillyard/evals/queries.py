@@ -15,11 +15,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from skillyard.evals.reading import Fields, brief, read_data, read_text
+from skillyard.clients.spec import composed
+from skillyard.evals.reading import Fields, read_data, read_text
 from skillyard.evals.vocabulary import far_misses, pasted
 from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.text import brief
 
 __all__ = ["Query", "QuerySet", "advice", "find_queries", "pasted", "read_queries", "split", "write_queries"]
 
@@ -150,7 +152,7 @@ def _by_column(fields: Fields) -> Fields:
 
 
 def _query(fields: Fields) -> Query:
-    text = unicodedata.normalize("NFC", fields.text("query", required=True).strip())
+    text = composed(fields.text("query", required=True).strip())
     label = fields.text("should_trigger", required=True)
     if _bare(label) not in _LABELS:
         raise fields.error(

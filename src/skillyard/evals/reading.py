@@ -17,6 +17,7 @@ from skillyard.load.json_file import read_json
 from skillyard.model.document import Document
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.text import brief
 
 T = TypeVar("T")
 _LOST_AT_COMMENT = re.compile(r" +#\w")
@@ -87,12 +88,6 @@ def yaml_data(text: str, path: Path) -> Any:
 def _place(path: Path, text: str, offset: int) -> str:
     line = text.count("\n", 0, offset) + 1
     return f"{display_path(path)}:{line}"
-
-
-def brief(text: str, length: int = 60) -> str:
-    """On one line, and cut short for a message."""
-    line = " ".join(text[: length * 10].split())
-    return line if len(line) <= length else f"{line[: length - 3]}..."
 
 
 @dataclass(frozen=True)

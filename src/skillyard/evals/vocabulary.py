@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from skillyard.clients.spec import composed
 from skillyard.lint.similarity import terms
 
 _WORD = re.compile(r"[A-Za-z0-9À-ɏЀ-ӿ]+(?:['’._/][A-Za-z0-9]+)*|[가-힣]+|[\u3040-\u30ff\u3400-\u9fff]{1,2}")
@@ -68,12 +68,12 @@ def far_misses(unwanted: Sequence[str], wanted: Sequence[str], about: str) -> li
 
 def pasted(candidate: str, original: str, failed_queries: Sequence[str]) -> list[str]:
     """What `candidate` took from the queries and `original` lacked: a phrase, a name, or most of a query's words."""
-    candidate = unicodedata.normalize("NFC", candidate)
+    candidate = composed(candidate)
     words, before = _words(candidate), _words(original)
     known = {word.stem for word in before}
     fresh = {word.stem: word.text for word in words if word.stem not in known and not word.is_filler}
     found: list[str] = []
-    for query in (unicodedata.normalize("NFC", query) for query in failed_queries):
+    for query in (composed(query) for query in failed_queries):
         asked = _words(query)
         found += (candidate[run[0].start : run[-1].end] for run in _copied_runs(words, asked, before))
         found += (fresh[word.stem] for word in asked if word.stem in fresh and _is_distinctive(word, query))
@@ -85,7 +85,7 @@ def pasted(candidate: str, original: str, failed_queries: Sequence[str]) -> list
 
 
 def _words(text: str) -> list[_Word]:
-    matches = _WORD.finditer(unicodedata.normalize("NFC", text))
+    matches = _WORD.finditer(composed(text))
     return [_Word(match[0], _stem(match[0]), *match.span()) for match in matches]
 
 

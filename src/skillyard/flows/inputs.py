@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from skillyard.clients.spec import composed
 from skillyard.load.flow.file import INPUT_TYPES
 from skillyard.load.flow.shape import suggestion
 from skillyard.load.flow.types import Input
@@ -21,13 +21,13 @@ _FORMS = {
 
 
 def bind_inputs(declared: Mapping[str, Input], given: Sequence[str]) -> dict[str, object]:
-    names = {unicodedata.normalize("NFC", name): name for name in declared}
+    names = {composed(name): name for name in declared}
     texts: dict[str, list[str]] = {}
     for each in given:
         typed, equals, text = each.partition("=")
         if not equals:
             raise SkillyardError(f"--input takes NAME=VALUE, not `{each}`")
-        if (name := names.get(unicodedata.normalize("NFC", typed.strip()))) is None:
+        if (name := names.get(composed(typed.strip()))) is None:
             raise SkillyardError(f"the flow has no input `{typed}`. {suggestion(typed, list(declared))}")
         if text.encode(errors="ignore").decode() != text:
             raise SkillyardError(f"the input `{name}` is not UTF-8")

@@ -6,12 +6,12 @@ import asyncio
 import json
 import re
 import time
-import unicodedata
 from collections import Counter
 from collections.abc import Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from skillyard.clients.spec import composed
 from skillyard.flows.calls import Calls, HaltError, Run, Values
 from skillyard.flows.commands import command_line
 from skillyard.flows.drafting import agent_step, refine_step
@@ -194,7 +194,7 @@ async def _together(work: Iterable[Coroutine[Any, Any, object]]) -> list[object]
 def _folded(answer: object) -> str:
     """`Yes.` and `yes` are one answer."""
     if isinstance(answer, str):
-        return unicodedata.normalize("NFC", answer).strip().strip("\"'`*").rstrip(".").casefold()
+        return composed(answer).strip().strip("\"'`*").rstrip(".").casefold()
     return json.dumps(answer, sort_keys=True)
 
 

@@ -24,11 +24,12 @@ from skillyard.agents.protocol import Task
 from skillyard.flows.commands import Protection, script_index
 from skillyard.flows.plan import Kit
 from skillyard.model.errors import SkillyardError
+from skillyard.runtime.environment import keys_in, redacted
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.messages import Json
-from skillyard.runtime.processes import keys_in, run_process
+from skillyard.runtime.processes import run_process
 from skillyard.runtime.sandbox import SandboxOptions, find_sandbox
-from skillyard.runtime.transcript import SHORTEST_KEY, Outcome, Transcript
+from skillyard.runtime.transcript import Outcome, Transcript
 
 _MOST_OUTPUT = 2 * 2**20  # at this size, `run_process` has dropped the middle
 _MOST_COMPLAINT = 8000
@@ -116,7 +117,7 @@ class Workshop:
     async def _start(self, job: Command, folder: Path) -> Result:
         argv, env = (self._program(job.argv[0]), *job.argv[1:]), {**self._env, "PWD": str(folder)}
         done = await run_process(argv, cwd=folder, env=env, seconds=job.seconds, stdin=job.stdin)
-        out, err = (self._redacted(each).rstrip("\r\n") for each in (done.out, done.err))
+        out, err = (redacted(each, keys_in(self._env)).rstrip("\r\n") for each in (done.out, done.err))
         if done.status == 127 and err.startswith("cannot start"):
             return Result(failure=err, is_error=True)
         if done.status != 0:
@@ -135,11 +136,6 @@ class Workshop:
         if name == "python" and not shutil.which(name, path=path):
             return shutil.which("python3", path=path) or sys.executable
         return name
-
-    def _redacted(self, text: str) -> str:
-        for key in keys_in(self._env):
-            text = text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text
-        return text
 
     async def _agent(self, job: Assignment) -> Result:
         if not is_client(job.agent) and any(each.startswith("Bash") for each in job.tools or ()):

@@ -18,6 +18,7 @@ from skillyard.jobs.stored import to_json
 from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
+from skillyard.runtime.text import brief
 
 ARMS = {"with_skill": "with the skill", "without_skill": "without it", "old_skill": "the older version"}
 _SHORT_ARMS = {"with_skill": "With", "without_skill": "Without", "old_skill": "Older"}
@@ -91,11 +92,10 @@ def _triggers(skill: str, found: TriggerResult, columns: int) -> Iterator[str]:
 
 def _query_row(query: QueryResult) -> list[str]:
     mark = {True: "ok", False: "FAIL", None: "?"}[query.passed]
-    text = " ".join(query.query.split())
     wish = "fire" if query.should_trigger else "not fire"
     return [
         mark,
-        text[:120] + "…" * (len(text) > 120),
+        brief(query.query, 120),
         wish,
         f"{query.triggers}/{query.runs}",
         share(query.rate),

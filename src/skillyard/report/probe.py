@@ -9,6 +9,7 @@ from skillyard.model.probe import OfferedTool, Probed
 from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line
+from skillyard.runtime.text import brief
 
 _EXCERPT = 80
 
@@ -38,8 +39,7 @@ def _lines(server: Probed, columns: int) -> Iterator[str]:
 
 
 def _row(tool: OfferedTool) -> tuple[str, str, str]:
-    text = " ".join(tool.description.split())
-    return tool.name[:_EXCERPT], text[:_EXCERPT] + "..." * (len(text) > _EXCERPT), f"{tool.tokens:,}"
+    return tool.name[:_EXCERPT], brief(tool.description, _EXCERPT), f"{tool.tokens:,}"
 
 
 def render_json(servers: Sequence[Probed]) -> str:

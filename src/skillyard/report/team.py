@@ -10,6 +10,7 @@ from skillyard.agents.pool import is_client
 from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
+from skillyard.runtime.text import brief
 from skillyard.runtime.transcript import Outcome
 from skillyard.teams.plans import Plan, RoundReport, TeamResult
 from skillyard.teams.roster import GRANTABLE, Roster
@@ -31,7 +32,7 @@ def render_roster(roster: Roster, plan: Plan, spent: int, columns: int) -> str:
         for card in roster.members
     ]
     lines = [
-        one_line(f"Team {roster.name}, on {plan.agent}: {_glimpse(plan.goal, 300)}"),
+        one_line(f"Team {roster.name}, on {plan.agent}: {brief(plan.goal, 300)}"),
         "",
         table(("Member", "Archetype", "Role", "Writes", "Also granted", "Turns"), rows, columns, figures=1),
         "",
@@ -52,11 +53,11 @@ def _warnings(roster: Roster, plan: Plan) -> Iterator[str]:
 
 
 def render_shift(member: str, shift: Shift) -> str:
-    deeds = [f"{shift.outcome} {_glimpse(shift.detail)}".strip()] * (shift.outcome is not Outcome.FINISHED)
-    deeds += [f"changed {_glimpse(', '.join(shift.changed))}"] * bool(shift.changed)
-    deeds += [f"not kept: {_glimpse('; '.join(shift.refused))}"] * bool(shift.refused)
+    deeds = [f"{shift.outcome} {brief(shift.detail, _GLIMPSE)}".strip()] * (shift.outcome is not Outcome.FINISHED)
+    deeds += [f"changed {brief(', '.join(shift.changed), _GLIMPSE)}"] * bool(shift.changed)
+    deeds += [f"not kept: {brief('; '.join(shift.refused), _GLIMPSE)}"] * bool(shift.refused)
     lines = [f"  {member}: {'; '.join([*deeds, counted(shift.tokens, 'token')])}"]
-    lines += [f"    to {message.to}: {_glimpse(message.text)}" for message in shift.messages]
+    lines += [f"    to {message.to}: {brief(message.text, _GLIMPSE)}" for message in shift.messages]
     return "\n".join(map(one_line, lines))
 
 
@@ -93,8 +94,3 @@ def _row(played: RoundReport) -> tuple[str, ...]:
 
 def _section(title: str, lines: list[str]) -> str:
     return "\n  ".join([f"{title}:", *map(one_line, lines)]) if lines else ""
-
-
-def _glimpse(text: str, length: int = _GLIMPSE) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else f"{line[: length - 1]}…"

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import sys
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 from skillyard.budget.tokens import estimate
+from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import PartKind
 from skillyard.runtime.entries import Entry
@@ -39,7 +39,7 @@ class Catalog:
 
     def find(self, name: str, *, by_person: bool = False) -> Entry:
         """By its whole name, or without the plugin's prefix where that leaves no doubt."""
-        name = unicodedata.normalize("NFC", name.strip().removeprefix("/"))
+        name = composed(name.strip().removeprefix("/"))
         short = [entry for entry in self.entries.values() if entry.name.partition(":")[2] == name]
         entry = self.entries.get(name) or (short[0] if len(short) == 1 else None)
         if entry is None:

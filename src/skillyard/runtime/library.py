@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skillyard.clients import CLIENT_FOLDERS
 from skillyard.clients.placement import bundle_name
+from skillyard.clients.spec import composed
 from skillyard.graph.launches import Launch, launches
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
@@ -138,7 +138,7 @@ class _Loader:
         files = {skill.path: skill.files for skill in bundle.skills if not skill.outer}
         prompts = parts.skills if self._skills_only else parts.prompts
         for prompt in (each for each in prompts if each.kind is not PartKind.SKILL or each.path in files):
-            name = unicodedata.normalize("NFC", f"{shared.name}:{prompt.name}" if is_plugin else prompt.name)
+            name = composed(f"{shared.name}:{prompt.name}" if is_plugin else prompt.name)
             entry = read_entry(prompt.kind, name, prompt.path, root if is_plugin else None, files.get(prompt.path, ()))
             if isinstance(entry, str):
                 self._tell([(prompt.path, entry)])

@@ -10,8 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY")
-_HARMLESS_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT")
 _KEPT_BYTES = 2**20
 
 
@@ -21,21 +19,6 @@ class Exit:
     """None after a time-out."""
     out: str
     err: str = ""
-
-
-def keys_in(env: Mapping[str, str]) -> list[str]:
-    return [key for name in KEY_VARIABLES if (key := env.get(name, "").strip())]
-
-
-def harmless_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """For trusted hooks and servers. Bytecode written into a plugin would change the hash that it is trusted by."""
-    kept = {name: env[name] for name in _HARMLESS_VARIABLES if name in env}
-    return kept | {"PATH": search_path(env), "PYTHONDONTWRITEBYTECODE": "1"}
-
-
-def search_path(env: Mapping[str, str]) -> str:
-    """Without relative entries such as `.`, which would find programs that an agent wrote."""
-    return os.pathsep.join(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep))) or os.defpath
 
 
 class _Collector(asyncio.SubprocessProtocol):

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -16,9 +14,9 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from skillyard.audit.code.syntax import Language
-from skillyard.audit.code.trees import parse, text_of
 from skillyard.model.errors import SkillyardError
+from skillyard.runtime.shell_commands import grants_command, matches_command, simple_commands, spellings
+from skillyard.runtime.text import well_formed
 
 TOOL_NAMES = ("Skill", "Read", "Write", "Edit", "Glob", "Grep", "Bash", "WebFetch", "Task", "AskUserQuestion")
 OUTBOUND = "Outbound"
@@ -27,13 +25,6 @@ RULE = re.compile(r"([\w*-]++)(?:\(((?:[^()]|\([^()]*+\))*+)\))?")
 _WRITING = ("Write", "Edit")
 _READING = ("Read", "Glob", "Grep")
 _ALSO_NAMES = {"Read": _READING, "Write": _WRITING, "Edit": _WRITING, "MultiEdit": _WRITING, "Agent": ("Task",)}
-_WRAPPERS = frozenset({"env", "sudo", "command", "exec", "nohup", "time", "nice", "xargs"})
-_PLAIN_SYNTAX = frozenset(
-    {"program", "list", "pipeline", "command", "command_name", "redirected_statement", "comment", "concatenation"}
-    | {"word", "number", "string", "string_content", "raw_string"}
-)
-_PLAIN_WORD = re.compile(r"(?:[^\s\\]|(?<=\w)\\.)+")
-_HARMLESS_REDIRECT = re.compile(r"\d?>&\d|[\d&]?> ?/dev/null")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +64,7 @@ class Rule:
         if not self.pattern or self.pattern == "*":
             return True
         if tool == "Bash":
-            return _matches_command(self.pattern, subject)
+            return matches_command(self.pattern, subject)
         if tool in (*_READING, *_WRITING):
             return _matches_path(self.pattern, Path(subject), work)
         if tool == "WebFetch":
@@ -117,15 +108,17 @@ def grants(rules: Sequence[Rule], access: Access, work: Path) -> bool:
         return any(rule.matches(access.tool, access.subject, work) for rule in rules)
     if any(rule.pattern in ("", "*", access.subject) for rule in rules):
         return True
-    commands, is_plain = _simple_commands(access)
-    return is_plain and all(any(_grants_command(rule.pattern, each) for rule in rules) for each in commands)
+    commands, is_plain = simple_commands(access.subject, access.variables)
+    return is_plain and all(any(grants_command(rule.pattern, each) for rule in rules) for each in commands)
 
 
 def first_match(rules: Sequence[Rule], access: Access, work: Path) -> Rule | None:
     """For denying and asking, where any part of a compound command is enough."""
     subjects = [access.subject]
     if access.tool == "Bash" and rules:
-        subjects += [spelling for words in _simple_commands(access)[0] for spelling in _spellings(words)]
+        subjects += [
+            spelling for words in simple_commands(access.subject, access.variables)[0] for spelling in spellings(words)
+        ]
     for rule in rules:
         forms = (rule, _behind_links(rule, work)) if access.tool in (*_READING, *_WRITING) else (rule,)
         is_outbound = access.outbound and rule.tool == OUTBOUND
@@ -143,82 +136,18 @@ def _behind_links(rule: Rule, work: Path) -> Rule:
     return Rule(rule.tool, f"/{GitIgnoreSpecPattern.escape(real)}{''.join(rest)}")
 
 
-def _simple_commands(access: Access) -> tuple[list[list[str]], bool]:
-    """Each command's words, and whether those words tell all that the shell will do."""
-    variable = r"\$\{(\w+)\}|\$(\w+)"
-    text = re.sub(variable, lambda found: access.variables.get(found[1] or found[2], found[0]), access.subject)
-    # In single quotes or after a backslash the shell would leave a variable as it stands.
-    is_plain = text == access.subject or not re.search(r"'|\\(?!\n)", text)
-    if "#" not in text:  # a backslash does not continue a comment
-        text = text.replace(" \\\n", " ")
-    root = parse(text, Language.SHELL)
-    # The parser passes over some blanks and backslashes that bash does not, and then sees one command for two.
-    is_plain = is_plain and not root.has_error and not re.search(r"\\\n|[\0\r\v\f\ufeff]", text)
-    commands, waiting, backslashes = [], [root], text.count("\\")
-    while waiting:
-        node = waiting.pop()
-        if node.type == "file_redirect" and _HARMLESS_REDIRECT.fullmatch(text_of(node)):
-            continue
-        is_plain = is_plain and node.type in _PLAIN_SYNTAX
-        if node.type in ("string", "raw_string") or (node.type == "word" and _PLAIN_WORD.fullmatch(text_of(node))):
-            backslashes -= text_of(node).count("\\")
-        elif node.type == "word" or (node.type == "comment" and text.encode()[: node.start_byte][-1:].strip()):
-            is_plain = False
-        waiting += node.named_children
-        if node.type == "command":
-            parts = (each for each in node.named_children if each.type not in ("variable_assignment", "file_redirect"))
-            commands.append([" ".join(_words(text_of(each))) for each in parts])
-    return commands, is_plain and not backslashes and bool(commands)
-
-
-def _words(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return [text]
-
-
-def _spellings(words: Sequence[str]) -> Iterator[str]:
-    for index, word in enumerate(words):
-        yield " ".join([os.path.basename(word), *words[index + 1 :]])
-        yield " ".join(words[index:])
-        if os.path.basename(words[0]) not in _WRAPPERS:
-            return
-
-
-def _grants_command(pattern: str, words: Sequence[str]) -> bool:
-    # A grant for a folder's scripts must not reach out of it, by `..` or by what the shell expands to it.
-    named = words[: max(len(pattern.removesuffix(" *").split()), 2)]
-    climbs = "/" in pattern and any(re.search(r"(?:^|/)\.\.(?:/|$)|/[^/]*[{*?\[].*/", word) for word in named)
-    # `"git log /x"` is a program in the work folder.
-    is_disguised = " " in words[0] and not words[0].startswith(("/", "./"))
-    return not (climbs or is_disguised) and _matches_command(pattern, " ".join(words))
-
-
-def _matches_command(pattern: str, command: str) -> bool:
-    prefix = re.sub(r"[: ]\*$", "", pattern)
-    glob = re.sub(r"[?\[]", r"[\g<0>]", " ".join(_words(prefix)))
-    tail = "*" if glob.endswith("/") else " *"
-    return fnmatchcase(command, glob) or (prefix != pattern and fnmatchcase(command, glob + tail))
-
-
 def _matches_path(pattern: str, path: Path, work: Path) -> bool:
     """As in .gitignore, from the work folder. `//` begins an absolute path, and so does `/` where that fits."""
     places = [(path.as_posix()[1:], f"/{pattern.lstrip('/')}")] * pattern.startswith("/")
     if path.is_relative_to(work) and not pattern.startswith("//"):
         places.append((path.relative_to(work).as_posix(), re.sub(r"^\./", "/", pattern)))
-    return any(path_spec(glob).match_file(composed(name)) for name, glob in places)
+    return any(path_spec(glob).match_file(well_formed(name)) for name, glob in places)
 
 
 @lru_cache(maxsize=256)
 def path_spec(*globs: str) -> GitIgnoreSpec:
-    """For names that are `composed`."""
+    """For names that are `well_formed`."""
     try:
-        return GitIgnoreSpec.from_lines(map(composed, globs))
+        return GitIgnoreSpec.from_lines(map(well_formed, globs))
     except (ValueError, re.error):
         raise SkillyardError(f"`{', '.join(globs)}` is not a pattern; write one like docs/**/*.md") from None
-
-
-def composed(name: str) -> str:
-    """RE2 takes no surrogates, which stand for the bytes of a name that is not UTF-8."""
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())

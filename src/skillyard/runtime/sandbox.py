@@ -17,7 +17,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillyard.model.errors import SkillyardError
-from skillyard.runtime.processes import Exit, run_process, search_path
+from skillyard.runtime.environment import search_path
+from skillyard.runtime.processes import Exit, run_process
 from skillyard.runtime.workspace import Workspace
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")

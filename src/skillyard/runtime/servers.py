@@ -21,10 +21,9 @@ from skillyard.load.values import Value
 from skillyard.model.audit import Ability, Fact, Leg
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.conversation import Conversation, Tool, clipped
+from skillyard.runtime.environment import KEY_VARIABLES, SHORTEST_KEY, harmless_environment, keys_in
 from skillyard.runtime.messages import Json, ToolSpec
-from skillyard.runtime.processes import KEY_VARIABLES, harmless_environment, keys_in
 from skillyard.runtime.rules import Access
-from skillyard.runtime.transcript import SHORTEST_KEY
 
 _START_SECONDS = 30
 _CALL_SECONDS = 300

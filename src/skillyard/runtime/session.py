@@ -22,6 +22,7 @@ from skillyard.runtime.activation import attach
 from skillyard.runtime.briefing import ROLE, project_instructions, system_prompt
 from skillyard.runtime.catalog import Catalog
 from skillyard.runtime.conversation import Conversation, Ending, Run, RunOptions, Tool
+from skillyard.runtime.environment import harmless_environment, keys_in, search_path
 from skillyard.runtime.hooks import HookRunner, usable_hooks
 from skillyard.runtime.library import Library, Origin
 from skillyard.runtime.limits import Budget
@@ -30,7 +31,6 @@ from skillyard.runtime.messages import Model, Prompt
 from skillyard.runtime.models import Models
 from skillyard.runtime.permissions import Permissions
 from skillyard.runtime.person import Person
-from skillyard.runtime.processes import harmless_environment, keys_in, search_path
 from skillyard.runtime.providers.replay import Replay
 from skillyard.runtime.rules import is_named
 from skillyard.runtime.sandbox import Sandbox, python_folders

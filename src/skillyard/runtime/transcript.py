@@ -16,13 +16,12 @@ from msgspec import Struct
 
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.environment import redacted
 from skillyard.runtime.messages import Call, Event, Prompt, Reply, Result, Usage
 
 VERSION = 1
 MAIN = "main"
 """A subagent is named for the call that started it, as in `main/call_7`."""
-SHORTEST_KEY = 8
-"""A shorter value such as "none" is a placeholder, and hiding it would mangle ordinary text."""
 _LARGEST = 256 * 2**20
 
 
@@ -150,7 +149,7 @@ class Recorder:
         self.path, self.transcript = path, Transcript()
         self.shown = display_path(path)
         """Worked out now, since a run may remove the working directory."""
-        self._secrets = [each for each in secrets if len(each) >= SHORTEST_KEY]
+        self._secrets = secrets
         self._watcher, self._began = watcher, time.monotonic()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -163,9 +162,7 @@ class Recorder:
         return round(time.monotonic() - self._began, 3)
 
     def redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return redacted(text, self._secrets)
 
     def add(self, event: Recorded, agent: str = MAIN) -> None:
         fields = {"type": "", "agent": agent, "time": self.seconds} | msgspec.to_builtins(event)

@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
 
+from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
 
 SETTINGS = frozenset(
@@ -40,7 +41,7 @@ class Workspace:
         """A real path that may be read."""
         if "\0" in given:
             raise SkillyardError("a path cannot hold a NUL character")
-        path = Path(os.path.realpath(_as_stored(self.work / given)))
+        path = Path(os.path.realpath(self.work / as_stored(self.work, given)))
         if not self.covers(path):
             raise SkillyardError(
                 f"{given} lies outside the work folder ({self.work}) and the skills; use a path inside one of them"
@@ -115,18 +116,18 @@ def _link_targets(top: Path) -> Iterator[Path]:
         folders[:] = set(folders) - UNSEARCHED - {"site-packages", "worktrees"}
 
 
-def _as_stored(path: Path) -> Path:
-    """macOS stores Hangul and accents decomposed, and a model can neither see nor type the difference."""
-    if str(path).isascii() or os.path.lexists(path):
-        return path
+def as_stored(folder: Path, given: str) -> Path:
+    """A path from `folder` as the disk spells it. macOS stores Hangul and accents decomposed, which nobody types."""
+    if given.isascii() or os.path.lexists(folder / given):
+        return Path(given)
     found = Path()
-    for part in path.parts:
-        spellings = (part, unicodedata.normalize("NFD", part), unicodedata.normalize("NFC", part))
-        found /= next((each for each in spellings if os.path.lexists(found / each)), part)
+    for part in Path(given).parts:
+        spellings = (part, unicodedata.normalize("NFD", part), composed(part))
+        found /= next((each for each in spellings if os.path.lexists(folder / found / each)), part)
     return found
 
 
 def _is_under(path: Path, folder: Path) -> bool:
     """As a file system that ignores case and normalisation would see it."""
-    inner, outer = (Path(unicodedata.normalize("NFC", str(each)).casefold()) for each in (path, folder))
+    inner, outer = (Path(composed(str(each)).casefold()) for each in (path, folder))
     return inner.is_relative_to(outer)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from skillyard.clients.spec import composed
 from skillyard.load.disk import Disk, explain, is_folder
 from skillyard.load.survey import MAX_SKILL_FILES, NEVER_ENTERED
 from skillyard.model.paths import display_path
@@ -21,11 +21,6 @@ _WITHHELD = NEVER_ENTERED | {EVALS, "eval_queries.json"}
 _PLUGIN_PARTS = frozenset({"agents", "commands", "hooks", "skills"})
 # A host takes a backslash for a separator, and a surrogate stands for a byte that is not UTF-8.
 _UNSENDABLE = re.compile("[\\\\\x00-\x1f\ud800-\udfff]")
-
-
-def composed(text: str) -> str:
-    """macOS stores Hangul decomposed, and nobody types it so."""
-    return unicodedata.normalize("NFC", text)
 
 
 def is_plugin_root(entry: Entry) -> bool:

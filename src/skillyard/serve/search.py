@@ -6,9 +6,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from skillyard.clients.spec import composed
 from skillyard.lint.similarity import terms
 from skillyard.runtime.entries import Entry
-from skillyard.serve.files import composed
 
 _K1, _B = 1.2, 0.75
 

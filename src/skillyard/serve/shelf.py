@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillyard.clients.spec import composed
 from skillyard.load.survey import given_folder
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -14,7 +15,7 @@ from skillyard.model.tree import SKILL_FILE, PartKind
 from skillyard.runtime.catalog import DEFAULT_BUDGET, Catalog
 from skillyard.runtime.entries import Entry
 from skillyard.runtime.library import load_skills
-from skillyard.serve.files import EVALS, SkillFolder, composed, is_plugin_root
+from skillyard.serve.files import EVALS, SkillFolder, is_plugin_root
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from skillyard.load.yaml_nodes import quoted
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.runtime.text import brief
 from skillyard.teams.briefing import member_list
 from skillyard.teams.plans import MOST_ROUNDS
 from skillyard.teams.roster import GRANTABLE, Card, Roster
@@ -39,6 +40,7 @@ An agent knows only what you tell it, so give it the task, the findings so far a
 result for goal, completeness, accuracy and consistency. Send back what fails, for at most {rounds} rounds in all, and \
 deliver the best result with its gaps stated.
 """
+_LONGEST_DESCRIPTION = 250
 _REPORT = "End with a report for the leader: what you did, your findings with their sources, and your dead ends."
 
 
@@ -72,7 +74,7 @@ def _slug(name: str) -> str:
 
 
 def _files(roster: Roster) -> Iterator[tuple[str, str]]:
-    description = _summary(roster.goal or roster.leader.role)
+    description = brief(roster.goal or roster.leader.role, _LONGEST_DESCRIPTION)
     manifest = {"name": roster.name, "version": "1.0.0", "description": description, "author": {"name": roster.name}}
     yield ".claude-plugin/plugin.json", json.dumps(manifest, ensure_ascii=False, indent=2) + "\n"
     members = [card for card in roster.members if card != roster.leader]
@@ -87,18 +89,13 @@ def _files(roster: Roster) -> Iterator[tuple[str, str]]:
     fields = f'description: {quoted(description)}\nargument-hint: "[goal]"\ndisable-model-invocation: true'
     yield "commands/start.md", f"---\n{fields}\n---\n\n{body}"
     for card in members:
-        fields = f"name: {quoted(card.name)}\ndescription: {quoted(_summary(card.role))}\n"
+        fields = f"name: {quoted(card.name)}\ndescription: {quoted(brief(card.role, _LONGEST_DESCRIPTION))}\n"
         fields += f"tools: {', '.join(card.granted_tools(GRANTABLE))}\nmaxTurns: {card.max_turns}"
         yield f"agents/{card.name}.md", f"---\n{fields}\n---\n\n{card.text}\n\n{_scope(card)} {_REPORT}\n"
 
 
 def _scope(card: Card) -> str:
     return f"Change no file outside {', '.join(card.writes)}." if card.writes else "Change no file yourself."
-
-
-def _summary(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= 250 else f"{line[:249]}…"
 
 
 def _inert(text: str) -> str:

@@ -14,6 +14,7 @@ from skillyard.agents.copies import Changes
 from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Json
+from skillyard.runtime.text import without_reasoning
 from skillyard.teams.plans import Plan
 from skillyard.teams.waking import Question, Shift, Waking
 
@@ -59,7 +60,7 @@ class Ledger:
             if self.left <= 0 and attempt not in self._charges:
                 raise UnusableError(f"the budget of {self._plan.max_tokens:,} tokens ran out")
             question = Question(plan=self._plan, job=attempt, prompt=prompt + again, draft=draft, tokens=self.left)
-            reply = (await self._run(attempt, "team-question", question)).answer.rpartition("</think>")[2]
+            reply = without_reasoning((await self._run(attempt, "team-question", question)).answer)
             try:
                 return read(_object_in(reply))
             except (UnusableError, msgspec.ValidationError) as error:

@@ -15,7 +15,8 @@ from msgspec import field
 from skillyard.load.disk import MAX_FILE_BYTES
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.conversation import PAGE, Arguments, Conversation, Tool
-from skillyard.runtime.rules import Access, composed, first_match, path_spec
+from skillyard.runtime.rules import Access, first_match, path_spec
+from skillyard.runtime.text import well_formed
 from skillyard.runtime.tools.files import Count, Positive, reading
 from skillyard.runtime.workspace import UNSEARCHED
 
@@ -119,7 +120,7 @@ async def _files(tool: str, given: str, glob: str, conversation: Conversation) -
     for folder, folders, names in [(str(top.parent), [], [top.name])] if top.is_file() else os.walk(top):
         folders[:] = sorted(set(folders) - UNSEARCHED)
         for path in (Path(folder, name) for name in sorted(names)):
-            if path == top or spec.match_file(composed(str(path.relative_to(top)))):
+            if path == top or spec.match_file(well_formed(str(path.relative_to(top)))):
                 real = Path(os.path.realpath(path))
                 is_hidden = path != top and first_match(rules, Access(tool, str(real)), run.workspace.work)
                 if run.workspace.covers(real) and os.path.isfile(real) and not is_hidden:

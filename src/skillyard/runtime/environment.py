@@ -1,0 +1,32 @@
+"""What child processes get of the person's variables, and the keys that must never be shown."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY", "OPENAI_ADMIN_KEY")
+_HARMLESS_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT")
+SHORTEST_KEY = 8
+"""A shorter value such as "none" is a placeholder, and hiding it would mangle ordinary text."""
+
+
+def keys_in(env: Mapping[str, str]) -> list[str]:
+    return [key for name in KEY_VARIABLES if (key := env.get(name, "").strip())]
+
+
+def redacted(text: str, keys: Iterable[str]) -> str:
+    for key in keys:
+        text = text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text
+    return text
+
+
+def harmless_environment(env: Mapping[str, str]) -> dict[str, str]:
+    """For trusted hooks and servers. Bytecode written into a plugin would change the hash that it is trusted by."""
+    kept = {name: env[name] for name in _HARMLESS_VARIABLES if name in env}
+    return kept | {"PATH": search_path(env), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def search_path(env: Mapping[str, str]) -> str:
+    """Without relative entries such as `.`, which would find programs that an agent wrote."""
+    return os.pathsep.join(filter(os.path.isabs, env.get("PATH", "").split(os.pathsep))) or os.defpath

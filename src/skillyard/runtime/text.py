@@ -1,0 +1,21 @@
+"""Text that models and people wrote, as it is compared and quoted."""
+
+from __future__ import annotations
+
+import unicodedata
+
+
+def well_formed(text: str) -> str:
+    """In NFC, since macOS spells Hangul letter by letter, and without the surrogates that UTF-8 and RE2 refuse."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+
+
+def brief(text: str, length: int = 60) -> str:
+    """On one line, and cut short for a message."""
+    line = " ".join(text.split(maxsplit=length))
+    return line if len(line) <= length else f"{line[: length - 3]}..."
+
+
+def without_reasoning(reply: str) -> str:
+    """Local models think aloud before they answer, and what they say there is no part of the answer."""
+    return reply.rpartition("</think>")[2]
