@@ -21,12 +21,16 @@ _CONTEXT.set_forkserver_preload(
         "skillyard.cli.add",
         "skillyard.cli.pack",
         "skillyard.cli.release",
+        "skillyard.install.resolve",
         "skillyard.install.review",
+        "skillyard.install.surroundings",
         "skillyard.install.takeover",
         "skillyard.jobs.runner",
         "skillyard.runtime.servers",
         "anthropic",
         "openai.resources",
+        "tomlkit",
+        "tests.warmed",
     ]
 )
 
