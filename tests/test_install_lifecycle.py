@@ -289,7 +289,7 @@ def test_sync_follows_an_edited_settings_file_unless_frozen(fast_cli, source, wr
 
 def test_a_global_install_goes_where_each_client_looks(fast_cli, source, home, work):
     env = {"CLAUDE_CONFIG_DIR": str(home / "claude")}
-    fine(fast_cli("add", source.url, "--skill=vat-calc", "--global", "--yes", env=env))
+    assert f": {home}/claude" in fine(fast_cli("add", source.url, "--skill=vat-calc", "--global", "--yes", env=env)).out
     assert (names(home / "claude/skills"), names(home / ".agents/skills"), names(work)) == (
         ["vat-calc"],
         ["vat-calc"],

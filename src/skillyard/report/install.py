@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from click import style
@@ -97,11 +98,16 @@ def _porting(review: Review) -> Iterator[str]:
     yield from (f"  {style('Needs your answer:', fg='yellow')} {one_line(each)}" for each in review.concerns)
 
 
+def _place(folder: Path) -> str:
+    """A folder in the home is hard to recognise by the way up to it."""
+    return one_line(folder.as_posix() if (shown := display_path(folder)).startswith("../") else shown)
+
+
 def steps_text(steps: Sequence[Step], *, done: bool) -> str:
     lines = []
     for step in (step for step in steps if step.action is not Action.KEEP):
         verb = _DONE[step.action] if done else f"Would {'install' if step.action is Action.RESTORE else step.action}"
-        places = ", ".join(dict.fromkeys(one_line(display_path(folder.parent)) for folder in step.folders))
+        places = ", ".join(dict.fromkeys(_place(folder.parent) for folder in step.folders))
         lines.append(f"{verb} {_title(step.key, step.package)}: {places}")
     if kept := sum(step.action is Action.KEEP for step in steps):
         lines.append(f"{counted(kept, 'package')} up to date.")
