@@ -302,8 +302,11 @@ def test_a_saved_stream_or_session_is_read(path):
 
 def test_our_own_and_redirected_files_are_read(bench):
     assert bench.run("codex") == read_any_transcript(bench.task.transcript)
-    (bench.root / "saved").write_text("a warning\n" + recorded("codex.run.jsonl"), encoding="utf-16")
+    (bench.root / "saved").write_text("a warning\n" + recorded("codex.run.jsonl"), encoding="utf-8-sig")
     check_run(read_any_transcript(bench.root / "saved"))
+    (bench.root / "saved").write_text(recorded("codex.run.jsonl"), encoding="utf-16")
+    with pytest.raises(SkillyardError, match="not a transcript in UTF-8"):
+        read_any_transcript(bench.root / "saved")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ import pytest
 
 from skillyard.evals.assertions import File, Judged, Regex, Script, Tool, ToolOrder, ToolUsed, Ungradable
 from skillyard.evals.cases import Case, read_cases, slug
-from skillyard.evals.queries import Query, QuerySet, advice, find_queries, pasted, read_queries, split, write_queries
+from skillyard.evals.queries import Query, QuerySet, advice, find_queries, read_queries, split, write_queries
+from skillyard.evals.vocabulary import pasted
 from skillyard.model.errors import SkillyardError
 
 YES, NO = "견적서 만들어줘, 부가세 포함", "translate this invoice"

@@ -6,9 +6,8 @@ import unicodedata
 
 import pytest
 
-from skillyard.agents import copies as module
-from skillyard.agents.changes import exactly
-from skillyard.agents.copies import Copies, Scope, apply
+from skillyard.agents.changes import Scope, apply, exactly
+from skillyard.agents.copies import Copies
 from skillyard.model.errors import SkillyardError
 
 ALL = Scope(("**",))
@@ -112,6 +111,6 @@ def test_nothing_is_written_through_a_link(work, edit):
 
 
 def test_a_folder_that_is_too_large_is_refused(edit, monkeypatch):
-    monkeypatch.setattr(module, "MAX_FILES", 2)
+    monkeypatch.setattr("skillyard.agents.original.MAX_FILES", 2)
     with pytest.raises(SkillyardError, match="smaller folder"):
         edit(print)

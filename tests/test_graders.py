@@ -14,8 +14,8 @@ import pytest
 
 from skillyard.evals.assertions import Judged, Tool, ToolUsed
 from skillyard.evals.cases import Case, read_cases
-from skillyard.evals.graders import Grade, grade
-from skillyard.evals.judge import MAX_CHARACTERS
+from skillyard.evals.graders import grade
+from skillyard.evals.judge import MAX_CHARACTERS, Grade
 from skillyard.evals.scores import scores
 from skillyard.evals.viewer import Benchmark, Run, run_folder, write_results
 from skillyard.model.errors import SkillyardError

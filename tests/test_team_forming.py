@@ -192,7 +192,7 @@ def test_a_roster_as_windows_and_macos_save_it(write):
         ([" "], "what the team is for"),
         ([GOAL, "--answers", "missing.txt"], "does not exist"),
         ([GOAL, "--allow", "Write"], "card says where"),
-        ([GOAL, "--max-rounds", "4"], "1<=x<=3"),
+        ([GOAL, "--max-rounds", "4"], "at least 1 and at most 3"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_spent(measure, write, arguments, says):

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import asyncio
 import os
-import re
 import secrets
 import shutil
 import stat
@@ -20,26 +19,14 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from skillyard.agents.changes import Applied, Change, Changes, Refusal, Scope, Selection, apply, is_direct, put, sha256
-from skillyard.agents.staging import CLIENT_SETTINGS
-from skillyard.load.disk import Disk, is_within
-from skillyard.load.ignore import Patterns, inherited_gitignores, is_ignored
-from skillyard.load.survey import NEVER_ENTERED
-from skillyard.model.document import BOM
+from skillyard.agents.changes import Change, Changes, Refusal, Scope, is_direct, put, sha256
+from skillyard.agents.original import MAX_BYTES, MAX_FILES, Original
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.runtime.workspace import as_stored
 
-__all__ = ["Applied", "Changes", "Copies", "Copy", "Refusal", "Scope", "apply"]
-
-MAX_FILES = 20_000
-MAX_BYTES = 256 * 2**20
-_LEFT_OUT = frozenset(map(str.casefold, (*CLIENT_SETTINGS, *NEVER_ENTERED)))
 _BY_PRODUCTS = frozenset({"__pycache__", "node_modules", ".pytest_cache", ".mypy_cache", ".ruff_cache"})
 
 T = TypeVar("T")
@@ -76,7 +63,7 @@ class Copy:
         # Outside the project, whose settings a client would otherwise find above it.
         self._scratch = tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True)
         self.folder = Path(self._scratch.name).resolve() / "work"
-        self._original = _Original(self.folder)
+        self._original = Original(self.folder)
         self._stamps: dict[str, tuple[_Stamp, _Stamp]] = {}  # of the original, and of its copy
         self._before: dict[str, str | None] = {}
         self._made = 0
@@ -85,7 +72,7 @@ class Copy:
         self._scratch.cleanup()
 
     def refresh(self, source: Path, only: Sequence[str], also: Sequence[str]) -> None:
-        self._made, self._original = time.time_ns(), _Original(source)
+        self._made, self._original = time.time_ns(), Original(source)
         with _copying():
             wanted = self._original.files(only, also)
             try:
@@ -126,7 +113,9 @@ class Copy:
     def _collect(self, scope: Scope, store: Path) -> Changes:
         files, refused, room = list[Change](), list[Refusal](), MAX_BYTES
         with _copying():
-            found = {path: status for path, status in _walk(self.folder, _BY_PRODUCTS) if not _is_folder(status)}
+            found = {
+                path: status for path, status in _walk(self.folder, _BY_PRODUCTS) if not stat.S_ISDIR(status.st_mode)
+            }
             for path in sorted(found.keys() | self._stamps.keys()):
                 status = found.get(path)
                 if status and path in self._stamps and _stamp(status) == self._stamps[path][1]:
@@ -162,7 +151,7 @@ class Copy:
         self.folder.mkdir(exist_ok=True)
         kept = {}
         for path, status in reversed(list(_walk(self.folder))):  # a folder after its files
-            if _is_folder(status):
+            if stat.S_ISDIR(status.st_mode):
                 if not os.listdir(self.folder / path):
                     os.rmdir(self.folder / path)
             elif path in wanted and self._stamps.get(path) == (_stamp(wanted[path]), _stamp(status)):
@@ -186,78 +175,6 @@ class Copy:
         self._stamps[path] = (_stamp(status), _stamp(target.lstat()))
 
 
-class _Original:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.left_out: list[str] = []
-
-    def files(self, only: Sequence[str], also: Sequence[str]) -> dict[str, os.stat_result]:
-        chosen, found, size = Selection(only) if only else None, dict[str, os.stat_result](), 0
-        # Without the walk, an item of a map costs the same however many files the others have.
-        is_named = bool(only) and all(_place_of(each) in also for each in only)
-        visible = () if is_named else self._visible("", inherited_gitignores(self.folder))
-        for path, status in chain(visible, self._named(also)):
-            if path not in found and (chosen is None or path in chosen):
-                found[path], size = status, size + status.st_size
-            if len(found) > MAX_FILES or size > MAX_BYTES:
-                raise SkillyardError(
-                    f"an agent works in a copy of {self.folder}, which holds over {MAX_FILES:,} files or "
-                    f"{MAX_BYTES >> 20} MiB: start from a smaller folder, or list what it does not need in .gitignore"
-                )
-        return found
-
-    def _named(self, paths: Sequence[str]) -> Iterator[tuple[str, os.stat_result]]:
-        for path in (as_stored(self.folder, each).as_posix() for each in paths):
-            if path != "." and _LEFT_OUT.isdisjoint(path.casefold().split("/")) and is_direct(self.folder, path):
-                if os.path.isfile(self.folder / path):
-                    yield path, (self.folder / path).stat()
-                elif os.path.isdir(self.folder / path):
-                    yield from self._visible(f"{path}/", ())
-
-    def is_installed(self, path: str) -> bool:
-        """In a virtual environment, where a new file could change what any Python program does."""
-        return any(os.path.exists(self.folder / each / "pyvenv.cfg") for each in Path(path).parents[:-1])
-
-    def _visible(self, prefix: str, ignores: tuple[Patterns, ...]) -> Iterator[tuple[str, os.stat_result]]:
-        folder = self.folder / prefix
-        entries = Disk().entries(folder)
-        if ".gitignore" in entries:
-            ignores = (*ignores, _patterns(folder, Disk().read(folder / ".gitignore").text))
-        for name, entry in entries.items():
-            try:
-                status = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:  # a draft of a parallel writer
-                continue
-            if name.casefold() in _LEFT_OUT or _is_ignored(ignores, entry.path, _is_folder(status)):
-                self.left_out.append(prefix + name)
-            elif _is_folder(status) and not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
-                yield from self._visible(f"{prefix}{name}/", ignores)
-            elif entry.is_file(follow_symlinks=False) or (entry.is_symlink() and self._holds(entry.path)):
-                yield prefix + name, status
-            else:
-                self.left_out.append(prefix + name)
-
-    def _holds(self, link: str) -> bool:
-        return is_within(os.path.realpath(link), self.folder)
-
-
-def _place_of(pattern: str) -> str | None:
-    """The one file or folder that it matches. A name without `/` matches at any depth."""
-    path = pattern.removesuffix("/**")
-    is_anchored = "/" in pattern.rstrip("/") and not re.search(r"[*?\[\\]|^[!#]", path)
-    return os.path.normpath(path.lstrip("/")) if is_anchored and path.strip("./") else None
-
-
-@lru_cache(maxsize=256)
-def _patterns(folder: Path, text: str) -> Patterns:
-    return Patterns(folder, text.removeprefix(BOM).splitlines())
-
-
-@lru_cache(maxsize=2 * MAX_FILES)
-def _is_ignored(ignores: tuple[Patterns, ...], path: str, is_folder: bool) -> bool:
-    return is_ignored(ignores, path, is_folder=is_folder)
-
-
 def _walk(root: Path, skipped: frozenset[str] = frozenset()) -> Iterator[tuple[str, os.stat_result]]:
     pending = [""] * (not root.is_symlink())
     while pending:
@@ -267,10 +184,6 @@ def _walk(root: Path, skipped: frozenset[str] = frozenset()) -> Iterator[tuple[s
                 if entry.name not in skipped:
                     yield prefix + entry.name, entry.stat(follow_symlinks=False)
                     pending += [f"{prefix}{entry.name}/"] * entry.is_dir(follow_symlinks=False)
-
-
-def _is_folder(status: os.stat_result) -> bool:
-    return stat.S_ISDIR(status.st_mode)
 
 
 def _stamp(status: os.stat_result) -> _Stamp:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -30,8 +29,8 @@ def read_any_transcript(path: Path) -> Transcript:
         if found := _recognise(event):
             return _translate(path, *found)
     raise SkillyardError(
-        f"{display_path(path)} is not a transcript. Give one of Skillyard's, a client's JSON stream saved to a file, "
-        "or a session from ~/.claude/projects or ~/.codex/sessions"
+        f"{display_path(path)} is not a transcript in UTF-8. Give one of Skillyard's, "
+        "a client's JSON stream saved to a file, or a session from ~/.claude/projects or ~/.codex/sessions"
     )
 
 
@@ -87,9 +86,7 @@ def _events(path: Path, room: int) -> Iterator[tuple[int, Json]]:
             raise SkillyardError(
                 f"{display_path(path)} is not a file of at most {_LARGEST >> 20} MiB, subagents included"
             )
-        with path.open("rb") as start:
-            is_utf16 = start.read(2) == codecs.BOM_UTF16_LE  # what `>` writes in Windows PowerShell
-        with path.open(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace") as file:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
             for number, line in enumerate(file, 1):
                 if event := parse_line(line):
                     yield number, event

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,6 +10,7 @@ from skillyard.agents.builtin import BuiltInAgent
 from skillyard.agents.installed import CLIENT_AGENTS, connect_client
 from skillyard.agents.protocol import Agent, Task
 from skillyard.agents.recordings import Recordings, is_recorded_run
+from skillyard.agents.staging import empty_work
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
 from skillyard.runtime.sandbox import SandboxOptions
@@ -49,14 +48,16 @@ class AgentPool:
         if isinstance(agent := self.get(name), BuiltInAgent):
             reply = await agent.answer(prompt)
             return Answer(reply.text, reply.usage.total)
-        with tempfile.TemporaryDirectory(prefix="skillyard-") as scratch:
-            (work := Path(scratch, "work")).mkdir()
-            task = Task(prompt=prompt, work=work, transcript=Path(scratch, "run.jsonl"), limits=_ANSWER_LIMITS)
+        with empty_work() as work:
+            task = Task(prompt=prompt, work=work, transcript=work.with_name("run.jsonl"), limits=_ANSWER_LIMITS)
             end = (await agent.run(task)).end
         if end.outcome is not Outcome.FINISHED:
             raise SkillyardError(f"{name} gave no answer ({end.outcome}) {end.detail}".strip())
         return Answer(end.answer, end.usage.total)
 
-    async def close(self) -> None:
+    async def __aenter__(self) -> AgentPool:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
         for agent in self._agents.values():
             await agent.close()

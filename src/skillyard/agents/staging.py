@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -41,6 +43,14 @@ class Staged:
     @property
     def file(self) -> Path:
         return self.folder / SKILL_FILE
+
+
+@contextmanager
+def empty_work() -> Iterator[Path]:
+    """A work folder outside the project, whose settings and evals a client would otherwise find above it."""
+    with tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True) as scratch:
+        (work := Path(scratch).resolve() / "work").mkdir()
+        yield work
 
 
 def check_work(work: Path) -> None:

@@ -27,6 +27,7 @@ from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.report import evals as report
 from skillyard.report.check_text import render_diff
+from skillyard.report.json_output import record_as_json
 
 
 def pace_options(command: Command) -> Command:
@@ -78,9 +79,7 @@ def carry_out(plan: Plan, pace: Pace) -> EvalResult:
 
 
 def finish(result: EvalResult, output_format: str) -> NoReturn:
-    click.echo(
-        report.render_json(result) if output_format == "json" else report.render_text(result, terminal_columns())
-    )
+    click.echo(record_as_json(result) if output_format == "json" else report.render_text(result, terminal_columns()))
     sys.exit(result.status)
 
 

@@ -39,6 +39,7 @@ from skillyard.load.flow.templates import as_text
 from skillyard.load.flow.types import json_schema
 from skillyard.model.errors import SkillyardError
 from skillyard.report import flow as report
+from skillyard.report.json_output import record_as_json
 from skillyard.report.terminal import printable
 from skillyard.runtime.sandbox import SandboxOptions
 
@@ -88,7 +89,7 @@ def run(
     if given["dry_run"]:
         find_skills(plan)
         is_json = given["output_format"] == "json"
-        click.echo(report.render_json(planned) if is_json else report.render_outline(planned, terminal_columns()))
+        click.echo(record_as_json(planned) if is_json else report.render_outline(planned, terminal_columns()))
         return
     plan = store_plan(plan, given["run_id"], trust=given["trust"], needs_agents=not pace.database)
     _finish(_carry_out(plan, pace), given["output_format"])
@@ -143,7 +144,7 @@ def list_runs(output_format: str) -> None:
             say(f"warning: {error}")
     brief = [{key: getattr(each, key) for key in ("id", "name", "file", "started", "state", "tokens")} for each in runs]
     is_json = output_format == "json"
-    click.echo(report.render_json({"runs": brief}) if is_json else report.render_list(runs, terminal_columns()))
+    click.echo(record_as_json({"runs": brief}) if is_json else report.render_list(runs, terminal_columns()))
     sys.exit(2 * (len(runs) < len(folders)))
 
 
@@ -156,7 +157,7 @@ def show(run_id: str | None, steps: Sequence[str], output_format: str) -> None:
     record = read_run(find_run("flows", run_id))
     chosen = _named(record.steps, steps, "step")
     if output_format == "json":
-        click.echo(report.render_json(msgspec.structs.replace(record, steps=tuple(chosen))))
+        click.echo(record_as_json(msgspec.structs.replace(record, steps=tuple(chosen))))
     else:
         click.echo(report.render_run(record, chosen, terminal_columns()))
 
@@ -227,7 +228,7 @@ def _watch(event: Event) -> None:
 
 def _finish(record: RunRecord, output_format: str) -> NoReturn:
     if output_format == "json":
-        click.echo(report.render_json(record))
+        click.echo(record_as_json(record))
     elif record.state.is_complete and (text := as_text(record.output)):
         # Into a file or a pipe goes the exact text.
         click.echo(printable(text) if sys.stdout.isatty() else text, nl=not text.endswith("\n"), color=True)

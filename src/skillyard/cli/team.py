@@ -41,6 +41,7 @@ from skillyard.jobs.stored import store, stored
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.report import team as report
+from skillyard.report.json_output import record_as_json
 from skillyard.report.terminal import counted, one_line
 from skillyard.runtime.rules import OUTBOUND, parse_rules
 from skillyard.runtime.sandbox import SandboxOptions, find_sandbox
@@ -183,7 +184,7 @@ def check(roster: Path, output_format: str) -> None:
     """Check the cards of a saved ROSTER. No model is asked."""
     found = faults(team := read_roster(roster))
     if output_format == "json":
-        click.echo(report.render_json({"schema": SCHEMA, "team": team.name, "members": team.names, "faults": found}))
+        click.echo(record_as_json({"team": team.name, "members": team.names, "faults": found}))
     else:
         verdict = counted(len(found), "problem") if found else "no problems"
         lines = [f"{display_path(roster)}: {each}" for each in found]
@@ -223,5 +224,5 @@ def _carry_out(plan: Plan, answers: Sequence[str], given: dict[str, Any]) -> NoR
 
 def _finish(result: TeamResult, output_format: str) -> NoReturn:
     is_json = output_format == "json"
-    click.echo(report.render_json(result) if is_json else report.render_text(result, terminal_columns()))
+    click.echo(record_as_json(result) if is_json else report.render_text(result, terminal_columns()))
     sys.exit(not result.passed)

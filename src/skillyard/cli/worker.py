@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from contextlib import closing
 
 import click
 
@@ -32,13 +33,8 @@ def command(database: str | None, jobs: int) -> None:
         from skillyard.jobs.worker import work
 
     async def serve() -> None:
-        agents = AgentPool(os.environ)
-        office, workshop = Office(os.environ, agents), Workshop(os.environ, agents)
-        try:
-            await work(database, Lab(os.environ, agents).handlers | office.handlers | workshop.handlers, jobs, say)
-        finally:
-            office.close()
-            workshop.close()
-            await agents.close()
+        async with AgentPool(env := os.environ) as agents:
+            with closing(Office(env, agents)) as office, closing(Workshop(env, agents)) as workshop:
+                await work(database, Lab(env, agents).handlers | office.handlers | workshop.handlers, jobs, say)
 
     asyncio.run(Console(streams=False).interruptibly(serve()))

@@ -57,6 +57,13 @@ class Arena(Struct, frozen=True, kw_only=True):
         reasons = [notice for notice in library.notices if self.folder and display_path(self.folder) in notice]
         raise SkillyardError("\n  ".join([f"`{self.name}` does not load", *reasons]))
 
+    def for_a_prompt(self) -> dict[str, str]:
+        """The skill's `name`, the beginning of its `body`, and its `rivals`."""
+        entry = self.entry()
+        others = [each for each in self.library().entries(entry.kind) if each.name != entry.name]
+        rivals = "\n".join(f"- {each.name}: {each.description[:300]}" for each in others[:40])
+        return {"name": entry.name, "body": entry.body[:4000], "rivals": rivals or "(none)"}
+
 
 def find_arena(path: Path, rivals: Sequence[Path] = (), *, alone: bool = False, unwritten: bool = False) -> Arena:
     """Its rivals are the rest of its plugin, or else the skills beside it, and those in `rivals`."""

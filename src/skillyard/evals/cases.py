@@ -28,8 +28,6 @@ from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.runtime.text import brief
 
-__all__ = ["CASE_FILES", "Assertion", "Case", "read_cases", "slug"]
-
 MAX_CASES, MAX_FILES = 1_000, 20_000
 CASE_FILES = ("prompt.md", "case.yaml")
 _FRONTMATTER = re.compile(r"\s*(---[ \t]*\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -30,10 +30,7 @@ Reply with a JSON array alone, as in [{{"query": "...", "should_trigger": true}}
 
 
 async def draft_queries(arena: Arena, agents: AgentPool, agent: str) -> list[Query]:
-    entry = arena.entry()
-    others = (each for each in arena.library().entries(entry.kind) if each.name != entry.name)
-    rivals = "\n".join([f"- {each.name}: {each.description[:300]}" for each in others][:40]) or "(none)"
-    prompt = _PROMPT.format(name=entry.name, description=entry.description, body=entry.body[:4000], rivals=rivals)
+    prompt = _PROMPT.format(description=arena.entry().description, **arena.for_a_prompt())
     complaint = ""
     for _ in range(2):
         text = without_reasoning((await agents.answer(agent, prompt + complaint)).text)

@@ -28,18 +28,18 @@ async def execute(
 
     kind = str(plan.__struct_config__.tag)
     result = EvalResult(schema=SCHEMA, id=plan.folder.name, kind=kind, skill=plan.source.name, notes=[*plan.notes])
-    agents, change = AgentPool(env), None
-    try:
-        async with open_jobs(plan.folder, plan.folder.name, Lab(env, agents).handlers, pace, say) as jobs:
-            batch = Batch(jobs, await jobs.finished(), pace.max_tokens, progress)
-            if isinstance(plan, TriggerPlan):
-                await evaluate_triggers(plan, batch, result)
-            elif isinstance(plan, OutputPlan):
-                await evaluate_outputs(plan, batch, result)
-            else:
-                change = await tune(plan, batch, result)
-    finally:
-        await agents.close()
+    change = None
+    async with (
+        AgentPool(env) as agents,
+        open_jobs(plan.folder, plan.folder.name, Lab(env, agents).handlers, pace, say) as jobs,
+    ):
+        batch = Batch(jobs, await jobs.finished(), pace.max_tokens, progress)
+        if isinstance(plan, TriggerPlan):
+            await evaluate_triggers(plan, batch, result)
+        elif isinstance(plan, OutputPlan):
+            await evaluate_outputs(plan, batch, result)
+        else:
+            change = await tune(plan, batch, result)
     result.runs, result.tokens, result.complete = batch.runs, batch.tokens, not batch.is_cut_short
     if batch.is_cut_short:
         result.failures, result.problems = [], [f"stopped at {batch.tokens:,} tokens (--max-tokens), with runs left"]

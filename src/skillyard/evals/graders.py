@@ -33,8 +33,6 @@ from skillyard.runtime.messages import Reply
 from skillyard.runtime.text import brief, well_formed
 from skillyard.runtime.transcript import Activated, Transcript
 
-__all__ = ["Ask", "Grade", "RunScript", "grade"]
-
 RunScript = Callable[[Sequence[str], str], Awaitable[tuple[int | None, str]]]
 """From arguments and standard input to the exit status, None after a time-out, and the output."""
 _Verdict = tuple[bool, str]

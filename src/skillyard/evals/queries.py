@@ -17,13 +17,11 @@ from msgspec import Struct
 
 from skillyard.clients.spec import composed
 from skillyard.evals.reading import Fields, read_data, read_text
-from skillyard.evals.vocabulary import far_misses, pasted
+from skillyard.evals.vocabulary import far_misses
 from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.runtime.text import brief
-
-__all__ = ["Query", "QuerySet", "advice", "find_queries", "pasted", "read_queries", "split", "write_queries"]
 
 MAX_QUERIES = 10_000
 _STEMS = (

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import shutil
-import tempfile
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillyard.agents.pool import AgentPool, is_client
+from skillyard.agents.pool import AgentPool, Answer, is_client
 from skillyard.agents.protocol import Task
+from skillyard.agents.staging import empty_work
 from skillyard.evals.arena import Arena
 from skillyard.evals.assertions import Script, UngradableError
 from skillyard.evals.cases import Case
-from skillyard.evals.graders import Grade, grade
+from skillyard.evals.graders import grade
+from skillyard.evals.judge import Grade
 from skillyard.evals.plans import Conditions
 from skillyard.evals.produced import Produced
-from skillyard.jobs.stored import from_json, to_json
+from skillyard.jobs.stored import Handler, handler
 from skillyard.model.errors import SkillyardError
-from skillyard.runtime.messages import Json, Reply
+from skillyard.runtime.messages import Reply
 from skillyard.runtime.sandbox import Sandbox, find_sandbox
 from skillyard.runtime.transcript import Activated, Outcome, Transcript
 from skillyard.runtime.workspace import Workspace
@@ -77,24 +78,18 @@ class Lab:
         self._env, self._agents = env, agents
 
     @property
-    def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
-        async def trial(payload: Json) -> Json:
-            return dict(to_json(await self.run(from_json(payload, Trial))))
+    def handlers(self) -> dict[str, Handler]:
+        return {"trial": handler(Trial, self.run), "question": handler(Question, self.answer)}
 
-        async def question(payload: Json) -> Json:
-            asked = from_json(payload, Question)
-            return dict(to_json(await self._agents.answer(asked.agent, asked.prompt)))
-
-        return {"trial": trial, "question": question}
+    async def answer(self, question: Question) -> Answer:
+        return await self._agents.answer(question.agent, question.prompt)
 
     async def run(self, trial: Trial) -> Observation:
         conditions, grading = trial.conditions, trial.grading
         if _may_run_commands(trial):
             find_sandbox(conditions.sandbox, self._env)
         trial.transcript.unlink(missing_ok=True)  # that of an attempt which a crash cut short
-        # Outside the project, whose settings and evals a client would otherwise find above it.
-        with tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True) as scratch:
-            (work := Path(scratch).resolve() / "work").mkdir()
+        with empty_work() as work:
             _copy_all([(Path(source), work / place) for source, place in grading.case.files] if grading else [])
             task = Task(
                 prompt=trial.prompt,

@@ -11,11 +11,11 @@ from pathlib import Path
 from skillyard.evals.arena import Arena, staged
 from skillyard.evals.batch import Batch
 from skillyard.evals.plans import TunePlan
-from skillyard.evals.queries import pasted
 from skillyard.evals.results import EvalResult, QueryResult, Round, TuneResult
 from skillyard.evals.stats import Estimate, pooled
 from skillyard.evals.trials import Question
 from skillyard.evals.triggers import Probe, problems_of
+from skillyard.evals.vocabulary import pasted
 from skillyard.lint.engine import Checker
 from skillyard.lint.settings import CheckOptions
 from skillyard.load.frontmatter import read_frontmatter
@@ -119,14 +119,7 @@ class _Tuner:
         return with_description(self.original, description).data
 
     def _prompt(self) -> str:
-        entries = self._plan.arena.library().entries(self.entry.kind)
-        rivals = [f"- {each.name}: {each.description[:300]}" for each in entries if each.name != self.entry.name]
-        return _PROMPT.format(
-            name=self.entry.name,
-            body=self.entry.body[:4000],
-            rivals="\n".join(rivals[:40]) or "(none)",
-            history="\n\n".join(self._history),
-        )
+        return _PROMPT.format(history="\n\n".join(self._history), **self._plan.arena.for_a_prompt())
 
     def _objection(self, description: str) -> str:
         if not description:

@@ -17,10 +17,9 @@ from typing import Any
 from msgspec import Struct
 
 from skillyard.evals.cases import Case, slug
-from skillyard.evals.graders import Grade
+from skillyard.evals.judge import Grade
 from skillyard.evals.scores import paired_scores, verdicts
-from skillyard.model.errors import SkillyardError
-from skillyard.model.paths import display_path
+from skillyard.load.saving import replace_file
 
 WITH_SKILL, WITHOUT_SKILL, OLD_SKILL = "with_skill", "without_skill", "old_skill"
 ANSWER_FILE = "final-answer.md"
@@ -180,10 +179,6 @@ def _summary(rows: Sequence[dict[str, Any]], configs: Sequence[str]) -> dict[str
 
 
 def _write(path: Path, value: object) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # ASCII, because those programs read in the locale's encoding.
-        path.write_text(json.dumps(value, indent=2) + "\n", encoding="ascii")
-    except OSError as error:
-        raise SkillyardError(f"cannot write {display_path(path)}: {str(error.strerror).lower()}") from None
+    # ASCII, because those programs read in the locale's encoding.
+    replace_file(path, f"{json.dumps(value, indent=2)}\n".encode())
     return path

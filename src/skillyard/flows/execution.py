@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from skillyard.agents.pool import AgentPool
@@ -29,17 +30,14 @@ class Execution:
         with agent_extra():
             from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
 
-        plan, pace, agents = self.plan, self.pace, AgentPool(self.env)
-        workshop = Workshop(self.env, agents)
-        try:
-            async with open_jobs(plan.folder, plan.id, workshop.handlers, pace, self.say) as jobs:
-                journal = Journal(plan.folder, self.watcher)
-                journal.add(Opened())
-                for decision in decisions:
-                    journal.add(decision, sync=True)
-                run = Run(plan, jobs, journal, Guard(plan), pace.concurrency, pace.max_tokens)
-                journal.add(await Interpreter(run).finish())
-        finally:
-            workshop.close()
-            await agents.close()
+        plan, pace = self.plan, self.pace
+        async with AgentPool(self.env) as agents:
+            with closing(Workshop(self.env, agents)) as workshop:
+                async with open_jobs(plan.folder, plan.id, workshop.handlers, pace, self.say) as jobs:
+                    journal = Journal(plan.folder, self.watcher)
+                    journal.add(Opened())
+                    for decision in decisions:
+                        journal.add(decision, sync=True)
+                    run = Run(plan, jobs, journal, Guard(plan), pace.concurrency, pace.max_tokens)
+                    journal.add(await Interpreter(run).finish())
         return True

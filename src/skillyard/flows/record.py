@@ -12,8 +12,6 @@ from skillyard.flows.journal import Began, Call, Closed, Decision, Ended, Opened
 from skillyard.flows.plan import read_plan
 from skillyard.load.flow.types import Step
 
-__all__ = ["Call", "RunRecord", "State", "StepRecord", "read_run"]
-
 
 class StepRecord(Struct, frozen=True, kw_only=True):
     key: str

@@ -6,27 +6,27 @@ import asyncio
 import os
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skillyard.agents.changes import exactly, sha256
-from skillyard.agents.copies import Changes, Copies, Copy, Refusal, Scope, apply
+from skillyard.agents.changes import Changes, Refusal, Scope, apply, exactly, sha256
+from skillyard.agents.copies import Copies, Copy
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.protocol import Task
+from skillyard.agents.staging import empty_work
 from skillyard.flows.commands import Protection, script_index
 from skillyard.flows.plan import Kit
+from skillyard.jobs.stored import Handler, handler
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.environment import keys_in, redacted
 from skillyard.runtime.limits import Limits
-from skillyard.runtime.messages import Json
 from skillyard.runtime.processes import run_process
 from skillyard.runtime.sandbox import SandboxOptions, find_sandbox
 from skillyard.runtime.transcript import Outcome, Transcript
@@ -87,20 +87,11 @@ class Workshop:
         self._env, self._agents, self._copies = env, agents, Copies()
 
     @property
-    def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
-        def handler(kind: type[Job], do: Callable[[Any], Awaitable[Result]]) -> Callable[[Json], Awaitable[Json]]:
-            async def handle(payload: Json) -> Json:
-                job, began = msgspec.convert(payload, kind), time.monotonic()
-                if not os.path.isdir(job.work):
-                    raise SkillyardError(f"{job.work} is not here; a worker needs the project at the same path")
-                return dict(msgspec.to_builtins(replace(await do(job), seconds=round(time.monotonic() - began, 3))))
-
-            return handle
-
+    def handlers(self) -> dict[str, Handler]:
         return {
-            Command.kind: handler(Command, self._command),
-            Assignment.kind: handler(Assignment, self._agent),
-            Delivery.kind: handler(Delivery, _deliver),
+            Command.kind: handler(Command, partial(_timed, self._command)),
+            Assignment.kind: handler(Assignment, partial(_timed, self._agent)),
+            Delivery.kind: handler(Delivery, partial(_timed, _deliver)),
         }
 
     def close(self) -> None:
@@ -144,7 +135,7 @@ class Workshop:
         Path(job.transcript).unlink(missing_ok=True)  # that of an attempt which a crash cut short
         async with AsyncExitStack() as stack:
             copy = await self._copy(job, stack)
-            folder = copy.folder if copy else _empty_folder(stack)
+            folder = copy.folder if copy else stack.enter_context(empty_work())
             transcript = await self._agents.get(job.agent, job.sandbox).run(_task(job, folder))
             changes, end = await _collect(job, copy) if copy else Changes(), transcript.end
         result = Result(
@@ -186,10 +177,11 @@ class Workshop:
         return copy
 
 
-def _empty_folder(stack: AsyncExitStack) -> Path:
-    scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="skillyard-", ignore_cleanup_errors=True))
-    (folder := Path(scratch).resolve() / "work").mkdir()
-    return folder
+async def _timed(do: Callable[[Any], Awaitable[Result]], job: Job) -> Result:
+    if not os.path.isdir(job.work):
+        raise SkillyardError(f"{job.work} is not here; a worker needs the project at the same path")
+    began = time.monotonic()
+    return replace(await do(job), seconds=round(time.monotonic() - began, 3))
 
 
 async def _collect(job: Assignment, copy: Copy) -> Changes:

@@ -12,7 +12,7 @@ import json
 import logging
 import threading
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
@@ -21,10 +21,10 @@ from typing import Any, NoReturn, TypeVar
 from dbos import DBOS, DBOSPortableJSONSerializer
 from dbos._serialization import DBOSDefaultSerializer
 
+from skillyard.jobs.stored import Handler
 from skillyard.model.errors import SkillyardError
 
 Json = dict[str, Any]
-Handler = Callable[[Json], Awaitable[Json]]
 T = TypeVar("T")
 
 APPLICATION = "skillyard"

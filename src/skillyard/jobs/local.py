@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from dbos import DBOS, SetWorkflowID
 from sqlalchemy import URL
 
-from skillyard.jobs.engine import Call, Engine, Handler, launched, storing
+from skillyard.jobs.engine import Call, Engine, launched, storing
 from skillyard.jobs.record import Record, results
+from skillyard.jobs.stored import Handler
 
 
 @dataclass(frozen=True, slots=True)

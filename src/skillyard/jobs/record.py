@@ -13,6 +13,7 @@ from dbos import WorkflowStatus
 from filelock import FileLock, Timeout
 
 from skillyard.jobs.engine import VERSION
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -37,12 +38,8 @@ class Record:
         return f"{self.prefix}:{uuid.uuid4().hex[:12]}:{quote(job_id, errors='surrogatepass')}"
 
     def save(self) -> None:
-        if (mark := self.folder / "jobs.json").exists():
-            return
-        draft = mark.with_suffix(".new")
-        draft.unlink(missing_ok=True)  # never write through a link
-        draft.write_text(json.dumps({"version": VERSION, "store": self.store, "salt": self.salt}), encoding="utf-8")
-        draft.replace(mark)
+        if not (mark := self.folder / "jobs.json").exists():
+            replace_file(mark, json.dumps({"version": VERSION, "store": self.store, "salt": self.salt}).encode())
 
 
 def job_of(workflow_id: str) -> str:

@@ -9,14 +9,15 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppres
 from pathlib import Path
 from typing import Any, Protocol
 
-from skillyard.jobs.engine import Handler, Json, UnfinishedError, encode
+from skillyard.jobs.engine import Json, UnfinishedError, encode
 from skillyard.jobs.local import open_local
 from skillyard.jobs.options import JobOptions
 from skillyard.jobs.record import claimed
 from skillyard.jobs.remote import open_remote
+from skillyard.jobs.stored import Handler
 from skillyard.model.errors import SkillyardError
 
-__all__ = ["Handler", "Jobs", "Json", "open_jobs"]
+__all__ = ["Jobs", "Json", "open_jobs"]
 
 MAX_TRIES = 3  # so that a job which kills its worker does not kill them all
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from skillyard.model.paths import display_path
 
 _LARGEST = 256 * 2**20
 T = TypeVar("T")
+Handler = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
 
 
 def to_json(value: object) -> Any:
@@ -23,6 +25,15 @@ def to_json(value: object) -> Any:
 
 def from_json(value: object, kind: type[T]) -> T:
     return msgspec.convert(value, kind, dec_hook=lambda wanted, found: Path(found) if wanted is Path else found)
+
+
+def handler(kind: type[T], do: Callable[[T], Awaitable[object]]) -> Handler:
+    """For jobs whose payload is a `kind`, and whose result is a record."""
+
+    async def handle(payload: dict[str, Any]) -> dict[str, Any]:
+        return dict(to_json(await do(from_json(payload, kind))))
+
+    return handle
 
 
 def store(path: Path, value: object) -> None:

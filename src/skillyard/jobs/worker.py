@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 from collections.abc import Callable, Mapping
 
-from skillyard.jobs.engine import Call, Handler, launched, storing
+from skillyard.jobs.engine import Call, launched, storing
 from skillyard.jobs.postgres import Database, connected
+from skillyard.jobs.stored import Handler
 from skillyard.model.errors import SkillyardError
 
 _CHECK = 0.2  # seconds between looks for withdrawn jobs

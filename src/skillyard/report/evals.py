@@ -14,8 +14,6 @@ from skillyard.evals.results import (
     TuneResult,
 )
 from skillyard.evals.stats import Estimate
-from skillyard.jobs.stored import to_json
-from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 from skillyard.runtime.text import brief
@@ -36,10 +34,6 @@ MEASURES: dict[str, Callable[[ArmResult], str]] = {
     "Tool errors a run": lambda arm: _cost(arm, f"{arm.tool_errors:.1f}"),
 }
 _MOST_ROWS = 60
-
-
-def render_json(result: EvalResult) -> str:
-    return as_json(to_json(result))
 
 
 def render_text(result: EvalResult, columns: int) -> str:

@@ -7,12 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from skillyard.flows.journal import Began, Call, Ended, Event, State
 from skillyard.flows.record import RunRecord, StepRecord
 from skillyard.load.flow.templates import as_text
-from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 
@@ -20,10 +17,6 @@ if TYPE_CHECKING:
     from skillyard.flows.outline import Outline
 
 _MOST_NAMED = 10
-
-
-def render_json(value: object) -> str:
-    return as_json(msgspec.to_builtins(value))
 
 
 def progress(event: Event) -> list[str]:

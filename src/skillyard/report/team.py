@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import msgspec
-
 from skillyard.agents.pool import is_client
-from skillyard.report.json_output import as_json
 from skillyard.report.table import table
 from skillyard.report.terminal import counted, one_line, printable
 from skillyard.runtime.text import brief
@@ -80,10 +77,6 @@ def render_text(result: TeamResult, columns: int) -> str:
         + f"{result.tokens:,} of {result.max_tokens:,} tokens.",
     ]
     return "\n\n".join(filter(None, parts))
-
-
-def render_json(result: object) -> str:
-    return as_json(msgspec.to_builtins(result))
 
 
 def _row(played: RoundReport) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -51,15 +52,11 @@ async def conduct(plan: Plan, options: JobOptions, env: Mapping[str, str], host:
     with agent_extra():
         from skillyard.jobs.runner import open_jobs  # DBOS takes half a second to import
 
-    agents = AgentPool(env)
-    office = Office(env, agents)
-    try:
-        await office.rehearse(plan)
-        async with open_jobs(plan.folder, plan.folder.name, office.handlers, options, host.tell) as jobs:
-            return await _Coordinator(plan, Ledger(plan, jobs, await jobs.finished()), host).run()
-    finally:
-        office.close()
-        await agents.close()
+    async with AgentPool(env) as agents:
+        with closing(Office(env, agents)) as office:
+            await office.rehearse(plan)
+            async with open_jobs(plan.folder, plan.folder.name, office.handlers, options, host.tell) as jobs:
+                return await _Coordinator(plan, Ledger(plan, jobs, await jobs.finished()), host).run()
 
 
 class _Coordinator:

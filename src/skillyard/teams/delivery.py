@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import shutil
 
-from skillyard.agents.changes import is_direct, sha256
-from skillyard.agents.copies import Applied, Changes, apply
+from skillyard.agents.changes import Applied, Changes, apply, is_direct, sha256
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.teams.plans import Plan

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from skillyard.agents.copies import Changes
+from skillyard.agents.changes import Changes
 from skillyard.jobs.stored import from_json, to_json
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.messages import Json

@@ -11,6 +11,7 @@ from typing import Literal, get_args
 from filelock import FileLock
 from msgspec import Struct
 
+from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -57,8 +58,7 @@ class Memory(Struct, frozen=True):
             for page in PAGES:
                 if _mark(job) in (text := self._text(page)):
                     kept = "".join(entry for entry in _ENTRY_START.split(text) if not entry.startswith(_mark(job)))
-                    (draft := self.path(page).with_suffix(".new")).write_bytes(kept.encode())
-                    draft.replace(self.path(page))
+                    replace_file(self.path(page), kept.encode())
 
     def _append(self, page: Page, job: str, heading: str, text: str) -> None:
         body = text.strip().replace(_MARK, f"&lt;{_MARK[1:]}")

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from skillyard.agents.changes import Change
-from skillyard.agents.copies import Changes
+from skillyard.agents.changes import Change, Changes
 from skillyard.runtime.conversation import clipped
 from skillyard.runtime.transcript import Outcome
 from skillyard.teams.briefing import briefing

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from skillyard.agents.copies import Scope
+from skillyard.agents.changes import Scope
 
 _LONGEST = 200
 

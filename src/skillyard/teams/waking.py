@@ -5,22 +5,21 @@ from __future__ import annotations
 import shutil
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from skillyard.agents.changes import Change
-from skillyard.agents.copies import Changes, Copies, Scope
+from skillyard.agents.changes import Change, Changes, Scope
+from skillyard.agents.copies import Copies
 from skillyard.agents.pool import AgentPool, is_client
 from skillyard.agents.protocol import Task, Toolkit
 from skillyard.agents.recordings import is_recorded_run
-from skillyard.jobs.stored import from_json, to_json
+from skillyard.jobs.stored import Handler, handler
 from skillyard.model.errors import SkillyardError
 from skillyard.runtime.limits import Limits
-from skillyard.runtime.messages import Json
 from skillyard.runtime.sandbox import find_sandbox
 from skillyard.runtime.transcript import End, Outcome
 from skillyard.teams.memory import PAGES, Memory, Page
@@ -72,14 +71,8 @@ class Office:
         self._env, self._agents, self._copies = env, agents, Copies()
 
     @property
-    def handlers(self) -> dict[str, Callable[[Json], Awaitable[Json]]]:
-        async def waking(payload: Json) -> Json:
-            return dict(to_json(await self.wake(from_json(payload, Waking))))
-
-        async def question(payload: Json) -> Json:
-            return dict(to_json(await self.answer(from_json(payload, Question))))
-
-        return {"team-waking": waking, "team-question": question}
+    def handlers(self) -> dict[str, Handler]:
+        return {"team-waking": handler(Waking, self.wake), "team-question": handler(Question, self.answer)}
 
     def close(self) -> None:
         self._copies.close()

@@ -42,11 +42,8 @@ def init(skill: Path, agents: tuple[str, ...]) -> None:
         raise SkillyardError(f"{display_path(existing)} is there already")
 
     async def draft() -> list[Query]:
-        pool = AgentPool(os.environ)
-        try:
+        async with AgentPool(os.environ) as pool:
             return await draft_queries(source, pool, agent)
-        finally:
-            await pool.close()
 
     write_queries(path := source.folder / "evals/eval_queries.json", queries := asyncio.run(draft()))
     for warning in advice(queries, source.name, source.entry().description):
