@@ -32,9 +32,11 @@ from conformance import (
 from conformance.corpus import corpus_scenes
 from conformance.isolation import isolate
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
-from conformance.scene import Scene, Stage
+from conformance.scene import Scene, staged
 from skillyard.clients import TARGETS
 
+_SUITES = (serving, agents, evals, flows, teams, packing, installing, templates)
+"""Each has `SCENES`, and `compare`, which gives what should hold and what does."""
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -52,24 +54,11 @@ class Outcome:
 
 
 def play(scene: Scene, client: RealClient) -> Outcome:
-    if scene in serving.SCENES:
-        return Outcome(scene, ["loaded"], serving.faults(scene, client) or ["loaded"])
-    if scene in agents.SCENES:
-        return Outcome(scene, *agents.compare(scene, client))
-    if scene in teams.SCENES:
-        return Outcome(scene, *teams.compare(scene, client))
-    if scene in flows.SCENES:
-        return Outcome(scene, *flows.compare(scene, client))
-    if scene in installing.SCENES:
-        return Outcome(scene, *installing.compare(scene, client))
-    if scene in packing.SCENES:
-        return Outcome(scene, ["listed"], packing.faults(scene, client) or ["listed"])
-    if scene in templates.SCENES:
-        return Outcome(scene, ["listed"], templates.faults(scene, client) or ["listed"])
-    if scene in evals.SCENES:
-        return Outcome(scene, *evals.compare(scene, client))
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage, predicted = Stage.build(scene, Path(root)), []
+    for suite in _SUITES:
+        if scene in suite.SCENES:
+            return Outcome(scene, *suite.compare(scene, client))
+    with staged(scene) as stage:
+        predicted = []
         if scene.verdict:
             return Outcome(scene, manifests.predicted(stage), manifests.observed(stage, client))
         try:
@@ -109,16 +98,8 @@ def summarize(outcomes: Sequence[Outcome]) -> None:
 def main(clients: Path, only: str, corpus: Path | None, record: bool, seed: int) -> None:
     if not isolate():
         print("No network namespace here: the clients are pointed at loopback, but not confined to it.")
-    offered = (
-        corpus_scenes(corpus)
-        if corpus
-        else all_scenes() + serving.SCENES + agents.SCENES + evals.SCENES + flows.SCENES + teams.SCENES
-    )
-    offered = (
-        offered
-        if corpus
-        else [*offered, *packing.SCENES, *installing.SCENES, *templates.SCENES, *generated.scenes(seed)]
-    )
+    own = (scene for suite in _SUITES for scene in suite.SCENES)
+    offered = corpus_scenes(corpus) if corpus else [*all_scenes(), *own, *generated.scenes(seed)]
     scenes = [scene for scene in offered if only in scene.id]
     if not scenes:
         raise click.UsageError("no scene to run")

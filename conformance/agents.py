@@ -6,7 +6,6 @@ import asyncio
 import os
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from conformance import mock
 from conformance.real import REAL_CLIENTS, RealClient
-from conformance.scene import Scene, Stage, write_files
+from conformance.scene import Scene, Stage, staged, write_files
 from conformance.scripted import Step, scripted_model
 from skillyard.agents.installed import connect_client
 from skillyard.agents.protocol import Agent, Task
@@ -114,10 +113,9 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
     renamed = {("skill", "quote"): ("skill", "make-quote")} if scene.client != "codex" else {}
     steps = [renamed.get(step, step) for step in case.steps]
     with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
+        staged(scene) as stage,
         scripted_model(scene.client, steps) as (url, requests),
     ):
-        stage = Stage.build(scene, Path(root))
         task = Task(
             prompt="Write a quote.",
             work=stage.project / "work",

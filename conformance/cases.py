@@ -16,6 +16,7 @@ from conformance.scene import Scene
 FOLDER = Path(__file__).parent / "cases"
 RECORDING = FOLDER / "scenes.recorded.json"
 DESCRIPTIONS_ON = "[features]\nomit_skill_descriptions = false\n"
+WHOLE_DESCRIPTIONS = DESCRIPTIONS_ON + "[skills]\nmax_context_tokens = 10000\n"
 NO_BUDGET = {"SLASH_COMMAND_TOOL_CHAR_BUDGET": "100000000"}
 Case = dict[str, Any]
 
@@ -53,7 +54,7 @@ def parser_cases() -> Iterator[tuple[Scene, Case]]:
             yield replace(scene, env=NO_BUDGET), case["expected_in_plugin"]
     for case in _read("codex-gemini-opencode.json"):
         files = {f".agents/skills/{path}": content for path, content in case["files"].items()}
-        files["~/.codex/config.toml"] = DESCRIPTIONS_ON + "[skills]\nmax_context_tokens = 10000\n"
+        files["~/.codex/config.toml"] = WHOLE_DESCRIPTIONS
         for client, key in (("codex", "codex"), ("gemini-cli", "gemini"), ("opencode", "opencode")):
             yield Scene(id=f"{client}/{case['id']}", client=client, files=files), case["expected"][key]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.cases import DESCRIPTIONS_ON, NO_BUDGET, batched
+from conformance.cases import NO_BUDGET, WHOLE_DESCRIPTIONS, batched
 from conformance.scene import Scene
 
 # Codex gives descriptions at most 10,000 tokens, and each must arrive whole to be compared.
@@ -25,7 +25,7 @@ def corpus_scenes(corpus: Path) -> Iterator[Scene]:
 def _scene(client: str, skills_folder: str, skill: Path) -> Scene:
     names = [name for name in ("SKILL.md", "agents/openai.yaml") if (skill / name).is_file()]
     files: dict[str, object] = {f"{skills_folder}/{skill.name}/{name}": (skill / name).read_bytes() for name in names}
-    files["~/.codex/config.toml"] = DESCRIPTIONS_ON + "[skills]\nmax_context_tokens = 10000\n"
+    files["~/.codex/config.toml"] = WHOLE_DESCRIPTIONS
     return Scene(id=f"corpus-{client}/{skill}", client=client, files=files, env=NO_BUDGET)
 
 

@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 from conformance import mock
 from conformance.agents import signed_in
 from conformance.real import REAL_CLIENTS, RealClient
-from conformance.scene import Scene, Stage
+from conformance.scene import Scene, Stage, staged
 from conformance.scripted import Step, scripted_model
 
 _WANTED, _UNWANTED = "견적서를 써 주세요.", "Mail the quote."
@@ -43,12 +41,10 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
     """What should hold, and what does."""
     kind = scene.id.partition("/")[2]
     with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
+        staged(scene) as stage,
         scripted_model(scene.client, partial(_step, kind)) as (url, _),
     ):
-        done = skillyard_on(
-            Stage.build(scene, Path(root)), client, url, "eval", kind, ".claude/skills/quote", "--runs=1"
-        )
+        done = skillyard_on(stage, client, url, "eval", kind, ".claude/skills/quote", "--runs=1")
     observed = _facts(kind, json.loads(done.stdout)) if done.stdout else done.stderr.splitlines()
     return _EXPECTED[kind], [f"status {done.returncode}", *observed]
 

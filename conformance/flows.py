@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
+import json
 
 from conformance import mock
-from conformance.agents import signed_in
+from conformance.evals import skillyard_on
 from conformance.real import RealClient
-from conformance.scene import Scene, Stage
+from conformance.scene import Scene, staged
 from conformance.scripted import scripted_model
 
 _BODY, _COMPLAINT = "Follow this body.", "There is no notes.md."
@@ -34,24 +31,14 @@ SCENES = [Scene(id="flow-claude-code/gate", client="claude-code", files=_FILES)]
 def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
     """What should hold, and what does."""
     with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root,
+        staged(scene) as stage,
         scripted_model(scene.client, _STEPS) as (url, requests),
     ):
-        stage = Stage.build(scene, Path(root))
-        agent, env = signed_in(stage, client, url)
-        done = subprocess.run(
-            [sys.executable, "-m", "skillyard", "flow", "run", "flow.yaml", f"--agent={agent}"],
-            cwd=stage.project,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-            check=False,
-        )
+        done = skillyard_on(stage, client, url, "flow", "run", "flow.yaml")
         written = [name for name in ("notes.md", "stray.txt") if (stage.project / name).exists()]
     sent = "\n".join(text for request in requests for text in mock.strings(request))
     told = ("Write the notes for Add export", _BODY, _COMPLAINT, "stray.txt is outside the write scope")
     expected = ["status 0", "Second.", "notes.md", *told]
-    observed = [f"status {done.returncode}", done.stdout.strip(), *written, *(each for each in told if each in sent)]
+    output = json.loads(done.stdout)["output"] if done.stdout else None
+    observed = [f"status {done.returncode}", str(output), *written, *(each for each in told if each in sent)]
     return expected, observed + done.stderr.splitlines() * bool(done.returncode)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from conformance.cases import DESCRIPTIONS_ON, NO_BUDGET
+from conformance.cases import NO_BUDGET, WHOLE_DESCRIPTIONS
 from conformance.frontmatters import Typist
 from conformance.scene import Scene
 
@@ -27,7 +27,7 @@ def scenes(seed: int, count: int = COUNT) -> Iterator[Scene]:
     for group, (client, folder, size) in _PLACES.items():
         for start in range(0, count, size):
             files = {f"{folder}/{name}/SKILL.md": texts[name] for name in names[start : start + size]}
-            files["~/.codex/config.toml"] = DESCRIPTIONS_ON + "[skills]\nmax_context_tokens = 10000\n"
+            files["~/.codex/config.toml"] = WHOLE_DESCRIPTIONS
             plugins = ["../pl"] * group.endswith("plugin")
             yield Scene(id=f"{PREFIX}{group}/{start}", client=client, files=files, env=NO_BUDGET, plugins=plugins)
 

@@ -7,11 +7,9 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
-from conformance.scene import Scene, Stage, write_files
+from conformance.scene import Scene, Stage, staged, write_files
 
 _LOCKS = ("claude-code", "codex")
 _QUOTE = "../shop/quotes/skills/quote/SKILL.md"
@@ -48,8 +46,8 @@ def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
     """What should hold, and what does."""
     always = ["command", "tidy", *(() if scene.client in _LOCKS else ("locked", "locked-in-plugin"))]
     expected = [f"added {sorted([*always, 'quote'])}", f"updated {sorted([*always, 'new'])}", "removed []"]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage, seen = Stage.build(scene, Path(root)), []
+    with staged(scene) as stage:
+        seen = []
 
         def look(moment: str) -> None:
             marks = set(re.findall(r"\(mark-([\w-]+)\)", "\n".join(client.capture(stage))))

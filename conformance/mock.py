@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-Reply = Callable[[list[Json]], list[Json]]
-"""From the requests so far to the events that answer the last."""
+Reply = Callable[[list[Json]], Sequence[Json | str] | Json]
+"""From the requests so far to the events that answer the last, or else to the body of a refusal."""
 
 
 @contextmanager
@@ -22,12 +22,12 @@ def endpoint(reply: Reply) -> Iterator[tuple[str, list[Json]]]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
-            self.end_headers()
-            for event in reply(requests):
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            is_refusal = isinstance(answer := reply(requests), dict)
+            with suppress(ConnectionError):  # the run was stopped
+                self.send_response(400 if is_refusal else 200)
+                self.send_header("Content-Type", "application/json" if is_refusal else "text/event-stream")
+                self.end_headers()
+                self.wfile.write((json.dumps(answer) if is_refusal else "".join(map(_sent, answer))).encode())
 
         def log_message(self, *_: object) -> None:
             pass
@@ -40,6 +40,11 @@ def endpoint(reply: Reply) -> Iterator[tuple[str, list[Json]]]:
             server.shutdown()
 
 
+def _sent(event: Json | str) -> str:
+    name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+    return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
+
+
 def strings(node: object) -> Iterator[str]:
     """Every string in a request."""
     if isinstance(node, str):
@@ -49,11 +54,13 @@ def strings(node: object) -> Iterator[str]:
             yield from strings(child)
 
 
-def anthropic_reply(skill_call: Json | None = None) -> Reply:
+def anthropic_reply(tool: str, arguments: Json) -> Reply:
+    """With arguments, the first reply calls the tool."""
+
     def reply(requests: list[Json]) -> list[Json]:
-        if skill_call and len(requests) == 1:
-            block, stop = {"type": "tool_use", "id": "toolu_1", "name": "Skill", "input": {}}, "tool_use"
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(skill_call)}
+        if arguments and len(requests) == 1:
+            block, stop = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}, "tool_use"
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         else:
             block, stop, delta = {"type": "text", "text": ""}, "end_turn", {"type": "text_delta", "text": "ok"}
         usage = {"input_tokens": 1, "output_tokens": 1}

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from pathlib import Path
 
 from conformance import mock
 from conformance.real import RealClient
-from conformance.scene import Scene, Stage, write_files
+from conformance.scene import Scene, Stage, staged, write_files
 from skillyard.ship.pack import PackOptions, pack
 
 _SERVER = {"command": "true", "args": ["${CLAUDE_PLUGIN_ROOT}/scripts/sum.sh"]}
@@ -36,9 +35,13 @@ SCENES = [
 ]
 
 
-def faults(scene: Scene, client: RealClient) -> list[str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage, chosen = Stage.build(scene, Path(root)), scene.id.rpartition("/")[2]
+def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
+    return ["listed"], _faults(scene, client) or ["listed"]
+
+
+def _faults(scene: Scene, client: RealClient) -> list[str]:
+    with staged(scene) as stage:
+        chosen = scene.id.rpartition("/")[2]
         has_lock = scene.client != "gemini-cli"
         targets = ["claude-code", "codex"] if chosen == "marketplace" else [scene.client]
         options = PackOptions(targets=targets, format=chosen, out=stage.root / "dist", allow_unlocked=not has_lock)

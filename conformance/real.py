@@ -82,7 +82,7 @@ class ClaudeCode(RealClient):
         return {"ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
     def reply(self, stage: Stage) -> mock.Reply:
-        return mock.anthropic_reply(dict(zip(("skill", "args"), stage.scene.activate, strict=False)))
+        return mock.anthropic_reply("Skill", dict(zip(("skill", "args"), stage.scene.activate, strict=False)))
 
     def prompt(self, stage: Stage, url: str) -> tuple[list[str], dict[str, str]]:
         arguments = ["-p", "hi", "--no-session-persistence", *(f"--plugin-dir={path}" for path in stage.plugins)]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import base64
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -78,6 +80,12 @@ class Stage:
 
     def expand(self, text: str) -> str:
         return text.replace("%ROOT%", str(self.root))
+
+
+@contextmanager
+def staged(scene: Scene) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
+        yield Stage.build(scene, Path(root))
 
 
 def write_files(base: Path, files: Files) -> Path:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from itertools import chain
 
-from conformance.mock import Json, responses_reply
+from conformance.mock import Json, endpoint, responses_reply
 from tests.model_server import Chat, Fault, Messages, Responses, Turn
 
 Step = tuple[str, str]
@@ -69,37 +67,13 @@ def _events(client: str, step: Step, number: int) -> list[Json | str]:
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
-@contextmanager
-def scripted_model(client: str, steps: Sequence[Step] | Callable[[Json], Step]) -> Iterator[tuple[str, list[Json]]]:
+def scripted_model(
+    client: str, steps: Sequence[Step] | Callable[[Json], Step]
+) -> AbstractContextManager[tuple[str, list[Json]]]:
     """Yields the address and the requests. The last step repeats, because clients try again after a failure."""
-    requests: list[Json] = []
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            step = steps(request) if callable(steps) else steps[min(len(requests), len(steps)) - 1]
-            if step[0] == "fail":
-                self.answer(400, "application/json", json.dumps(Messages().error(Fault(400, step[1]))))
-                return
-            body = ""
-            for event in _events(client, step, len(requests)):
-                body += f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-                body += f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
-            self.answer(200, "text/event-stream", body)
+    def reply(requests: list[Json]) -> list[Json | str] | Json:
+        step = steps(requests[-1]) if callable(steps) else steps[min(len(requests), len(steps)) - 1]
+        return Messages().error(Fault(400, step[1])) if step[0] == "fail" else _events(client, step, len(requests))
 
-        def answer(self, status: int, kind: str, body: str) -> None:
-            with suppress(ConnectionError):  # the run was stopped
-                self.send_response(status)
-                self.send_header("Content-Type", kind)
-                self.end_headers()
-                self.wfile.write(body.encode())
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
+    return endpoint(reply)

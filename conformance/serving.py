@@ -7,14 +7,13 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from conformance import mock
 from conformance.real import RealClient
-from conformance.scene import Scene, Stage, write_files
+from conformance.scene import Scene, staged, write_files
 
 _TOOL = "mcp__skills__load_skill"
 _DESCRIPTION, _BODY, _REFERENCE, _LOCKED = "견적서를 만듭니다.", "Add up the items.", "The cap is 7%.", "ship-it-now"
@@ -28,11 +27,15 @@ _SKILLS = {
 SCENES = [Scene(id=f"serve/{transport}", client="claude-code", files={}) for transport in ("stdio", "http")]
 
 
-def faults(scene: Scene, client: RealClient) -> list[str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage = Stage.build(scene, Path(root))
+def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
+    return ["loaded"], _faults(scene, client) or ["loaded"]
+
+
+def _faults(scene: Scene, client: RealClient) -> list[str]:
+    with staged(scene) as stage:
         skills = write_files(stage.root / "served", _SKILLS)  # outside the project, so only the server has them
-        with _server(skills, http=scene.id.endswith("http")) as server, mock.endpoint(_reply) as (url, requests):
+        reply = mock.anthropic_reply(_TOOL, {"name": "quote"})
+        with _server(skills, http=scene.id.endswith("http")) as server, mock.endpoint(reply) as (url, requests):
             arguments, env = client.prompt(stage, url)
             config = json.dumps({"mcpServers": {"skills": server}})
             arguments += [f"--mcp-config={config}", "--strict-mcp-config", f"--allowedTools={_TOOL}"]
@@ -49,14 +52,6 @@ def faults(scene: Scene, client: RealClient) -> list[str]:
         "the skills' folder is never named": str(skills) not in first + last,
     }
     return [f"not true: {claim}" for claim, holds in claims.items() if not holds]
-
-
-def _reply(requests: list[mock.Json]) -> list[mock.Json]:
-    events = mock.anthropic_reply({"name": "quote"})(requests)
-    for block in (event["content_block"] for event in events if "content_block" in event):
-        if block["type"] == "tool_use":
-            block["name"] = _TOOL
-    return events
 
 
 @contextmanager

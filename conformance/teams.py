@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from conformance import mock
 from conformance.evals import skillyard_on
 from conformance.real import REAL_CLIENTS, RealClient
-from conformance.scene import Scene, Stage
+from conformance.scene import Scene, Stage, staged
 from conformance.scripted import Step, scripted_model
 from skillyard.teams.checks import read_checked
 from skillyard.teams.export import export_plugin
@@ -40,8 +38,7 @@ _EXPECTED = {
 def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
     """What should hold, and what does."""
     kind = scene.id.partition("/")[2]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage = Stage.build(scene, Path(root))
+    with staged(scene) as stage:
         return _EXPECTED[kind], list(_run(stage, client) if kind == "run" else _export(stage, client))
 
 

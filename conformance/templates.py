@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from conformance import mock
 from conformance.real import REAL_CLIENTS, ClientError, RealClient
-from conformance.scene import Scene, Stage, write_files
+from conformance.scene import Scene, Stage, staged, write_files
 from skillyard.clients import TARGETS
 from skillyard.scaffold.drafts import Draft, Order
 from skillyard.scaffold.words import Answers, words
@@ -23,9 +22,12 @@ _LANGUAGES = ("en", "ko")
 _PROTECTED = "originals/contract.txt"
 
 
-def faults(scene: Scene, client: RealClient) -> list[str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        stage = Stage.build(scene, Path(root))
+def compare(scene: Scene, client: RealClient) -> tuple[list[str], list[str]]:
+    return ["listed"], _faults(scene, client) or ["listed"]
+
+
+def _faults(scene: Scene, client: RealClient) -> list[str]:
+    with staged(scene) as stage:
         try:
             return [f"not true: {claim}" for claim, holds in _claims(stage, client) if not holds]
         except ClientError as error:
@@ -88,13 +90,7 @@ def _claims(stage: Stage, client: RealClient) -> Iterator[tuple[str, bool]]:
 
 def _edit_protected_file(stage: Stage, client: RealClient) -> str:
     """All the text of the requests, in a run where the model tries to."""
-
-    def reply(requests: list[mock.Json]) -> list[mock.Json]:
-        events = mock.anthropic_reply({"file_path": str(stage.project / _PROTECTED), "content": "New."})(requests)
-        for block in (event["content_block"] for event in events if "content_block" in event):
-            block |= {"name": "Write"} if block["type"] == "tool_use" else {}
-        return events
-
+    reply = mock.anthropic_reply("Write", {"file_path": str(stage.project / _PROTECTED), "content": "New."})
     with mock.endpoint(reply) as (url, requests):
         arguments, env = client.prompt(stage, url)
         client.run(stage, [*arguments, "--allowedTools=Write"], env)
