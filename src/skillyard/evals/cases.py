@@ -39,7 +39,6 @@ class Case(Struct, frozen=True, kw_only=True):
     id: str
     name: str
     prompt: str
-    expected_output: str = ""
     files: tuple[tuple[str, str], ...] = ()
     """Each a regular file's absolute path, and its place in the work folder."""
     assertions: tuple[Assertion, ...] = ()
@@ -143,9 +142,7 @@ class _Reader:
         if len({place for _, place in files}) < len(set(files)):  # files of one name keep their own folders
             files = [pair for item in fields.each("files") for pair in self._input(item, fields, "", folder)]
         identity = fields.text("id", "eval_id") or str(number)
-        return self._case(
-            fields, identity, fields.text("name", "eval_name") or identity, prompt, expected, files, assertions
-        )
+        return self._case(fields, identity, fields.text("name", "eval_name") or identity, prompt, files, assertions)
 
     def _folder_case(self, folder: Path, disk: Disk) -> Case:
         where, path = display_path(folder), folder / "case.yaml"
@@ -172,7 +169,7 @@ class _Reader:
             for pair in self._copies(folder / name, normalized(folder / name).name, fields)
         ]
         name, prompt = fields.text("name") or folder.name, fields.text("prompt", required=True)
-        return self._case(fields, name, name, prompt, fields.text("expected_outcome"), files, assertions)
+        return self._case(fields, name, name, prompt, files, assertions)
 
     def _case(
         self,
@@ -180,7 +177,6 @@ class _Reader:
         identity: str,
         name: str,
         prompt: str,
-        expected: str,
         files: Sequence[tuple[str, str]],
         assertions: Sequence[Assertion],
     ) -> Case:
@@ -192,7 +188,6 @@ class _Reader:
             id=identity,
             name=name,
             prompt=prompt,
-            expected_output=expected,
             files=tuple((source, place) for place, source in sources.items()),
             assertions=tuple({msgspec.json.encode(each): each for each in assertions}.values()),
             runs=fields.typed(_Positive, None, "runs"),

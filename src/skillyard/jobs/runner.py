@@ -17,8 +17,6 @@ from skillyard.jobs.remote import open_remote
 from skillyard.jobs.stored import Handler
 from skillyard.model.errors import SkillyardError
 
-__all__ = ["Jobs", "Json", "open_jobs"]
-
 MAX_TRIES = 3  # so that a job which kills its worker does not kill them all
 
 

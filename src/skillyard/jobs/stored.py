@@ -53,7 +53,7 @@ def stored(path: Path, kind: Any, **version: int) -> Any:
     try:
         fields = msgspec.json.decode(document.data, type=dict)
         if fields.get(key) != wanted:
-            raise SkillyardError(f"{shown} has format version {fields.get(key)}; this release reads {wanted}")
+            raise SkillyardError(f"{shown} has format version {fields.get(key)}, and this release reads {wanted}")
         return from_json(fields, kind)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise SkillyardError(f"{shown} is damaged: {error}") from None

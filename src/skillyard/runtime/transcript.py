@@ -193,7 +193,7 @@ def read_transcript(path: Path) -> Transcript:
             fields = msgspec.json.decode(line, type=dict) if line.strip() else {}
             if fields.get("type") == "start" and fields.get("version") != VERSION:
                 raise SkillyardError(
-                    f"{shown} has format version {fields.get('version')!r}; this release reads {VERSION}"
+                    f"{shown} has format version {fields.get('version')!r}, and this release reads {VERSION}"
                 )
             if str(fields.get("type")) in _TYPES:
                 transcript.events.append((str(fields.get("agent", MAIN)), msgspec.convert(fields, Recorded)))
