@@ -61,6 +61,6 @@ def test_predicts_the_recorded_scene(scene, tmp_path):
     assert transcript.predicted(Stage.build(scene, tmp_path)) == recorded
 
 
-@pytest.mark.parametrize("scene", manifests.manifest_scenes(), ids=lambda scene: scene.id)
+@pytest.mark.parametrize("scene", list(manifests.manifest_scenes()), ids=lambda scene: scene.id)
 def test_check_stands_to_the_validator_as_the_case_says(scene, tmp_path):
     assert manifests.predicted(Stage.build(scene, tmp_path)) == ["fails" if scene.verdict == "rejected" else "passes"]

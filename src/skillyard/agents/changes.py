@@ -15,10 +15,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillyard.agents.staging import CLIENT_SETTINGS
-from skillyard.clients.spec import composed
 from skillyard.load.ignore import Patterns
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.model.unicode import composed
 
 _NEVER_WRITTEN = frozenset(map(str.casefold, (*CLIENT_SETTINGS, ".skillyard", "skillyard.toml", "skillyard.lock")))
 

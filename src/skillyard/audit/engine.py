@@ -8,10 +8,11 @@ import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from hashlib import file_digest, sha256
 from itertools import islice
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.audit import trifecta
 from skillyard.audit.capabilities import capabilities

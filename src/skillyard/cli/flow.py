@@ -28,7 +28,6 @@ from skillyard.cli.records import (
 )
 from skillyard.cli.terminal import is_attended, say
 from skillyard.cli.trust import trust_option
-from skillyard.clients.spec import composed
 from skillyard.flows.execution import Execution
 from skillyard.flows.journal import Decision, Event, State
 from skillyard.flows.outline import outline
@@ -38,6 +37,7 @@ from skillyard.jobs.options import Pace
 from skillyard.load.flow.templates import as_text
 from skillyard.load.flow.types import json_schema
 from skillyard.model.errors import SkillyardError
+from skillyard.model.unicode import composed
 from skillyard.report import flow as report
 from skillyard.report.json_output import record_as_json
 from skillyard.report.terminal import printable

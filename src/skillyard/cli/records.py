@@ -19,11 +19,11 @@ import click
 from skillyard.cli.console import Console
 from skillyard.cli.terminal import say
 from skillyard.cli.trust import trust_store
-from skillyard.clients.spec import composed
 from skillyard.jobs.stored import store
 from skillyard.model.errors import SkillyardError
 from skillyard.model.extras import agent_extra
 from skillyard.model.paths import display_path
+from skillyard.model.unicode import composed
 
 Kind = Literal["evals", "flows", "teams"]
 T = TypeVar("T")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
@@ -74,8 +73,7 @@ def failed(cause: Cause, reason: str) -> Reading:
     return Reading(failure=Failure(cause, reason))
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Session:
+class Session(Struct, frozen=True, kw_only=True):
     """The circumstances in which a client starts."""
 
     disk: Disk
@@ -83,7 +81,7 @@ class Session:
     """The working directory."""
     home: Path | None = None
     """None keeps the user's own skills and settings out of it."""
-    env: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = {}
     model: str | None = None
     plugins: tuple[Plugin, ...] = ()
     bare: tuple[Path, ...] = ()

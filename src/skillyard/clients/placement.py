@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.clients import CLIENT_FOLDERS, CLIENTS
 from skillyard.clients.base import Client, Session

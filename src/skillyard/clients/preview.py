@@ -5,14 +5,15 @@ from __future__ import annotations
 import html
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.clients import CLIENT_FOLDERS, TARGETS, resolve_targets
 from skillyard.clients.base import Catalog, Client, Loaded, Session
 from skillyard.clients.placement import installed, intended_clients, why_not_found
-from skillyard.clients.spec import composed
 from skillyard.load.disk import Disk, is_within, normalized
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.plugin import read_plugin
@@ -22,6 +23,7 @@ from skillyard.model.document import Document
 from skillyard.model.errors import NothingFoundError, SkillyardError
 from skillyard.model.listing import Absence, Activation, Listed, Listing, Unlisted
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, Skill
+from skillyard.model.unicode import composed
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator
 
 from skillyard.clients.base import Catalog, Cause, Client, Loaded, Reading, Session, failed
@@ -12,15 +11,11 @@ from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import Frontmatter, read_frontmatter
 from skillyard.load.yaml_nodes import Mapping, Node, Scalar
 from skillyard.model.document import Document
+from skillyard.model.unicode import composed
 
 MAX_LENGTHS = {"name": 64, "description": 1024, "compatibility": 500}
 TEXT_KEYS = ("name", "description", "license", "compatibility", "allowed-tools")
 KEYS = frozenset({*TEXT_KEYS, "metadata"})
-
-
-def composed(text: str) -> str:
-    """NFC. macOS stores Korean folder names decomposed, and they are the same names."""
-    return unicodedata.normalize("NFC", text)
 
 
 def length(key: str, text: str) -> int:

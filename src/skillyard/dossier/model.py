@@ -8,6 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from skillyard.dossier.history import History
 from skillyard.model.audit import AuditResult, Subject
 from skillyard.model.cost import Cost, Costs, Limit
@@ -50,8 +52,7 @@ class View:
     """What the client runs on activation."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Item:
+class Item(Struct, frozen=True, kw_only=True):
     """A skill, a command or an agent, or else the remaining files of a group."""
 
     kind: str

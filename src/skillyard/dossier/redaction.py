@@ -89,7 +89,7 @@ class Redactor:
             case Mapping():
                 return {self._redacted(key): self._redacted(each) for key, each in value.items()}
             case Location():
-                return dataclasses.replace(value, path=self._path(value.path), excerpt=self._excerpt(*value.excerpt))
+                return structs.replace(value, path=self._path(value.path), excerpt=self._excerpt(*value.excerpt))
             case Struct():
                 return structs.replace(value, **{k: self._redacted(each) for k, each in structs.asdict(value).items()})
         return type(value)(**{f.name: self._redacted(getattr(value, f.name)) for f in dataclasses.fields(value)})

@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Struct
 
-from skillyard.clients.spec import composed
 from skillyard.evals.assertions import (
     SKILL_TOOL,
     Assertion,
@@ -26,6 +25,7 @@ from skillyard.evals.reading import Fields, read_data, read_text, yaml_data
 from skillyard.load.disk import Disk, normalized
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.model.unicode import composed
 from skillyard.runtime.text import brief
 
 MAX_CASES, MAX_FILES = 1_000, 20_000

@@ -8,12 +8,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from skillyard.clients import TARGETS
-from skillyard.clients.spec import composed
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
 from skillyard.model.listing import Absence, Listed, Listing, Unlisted
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
+from skillyard.model.unicode import composed
 from skillyard.runtime.text import brief
 
 

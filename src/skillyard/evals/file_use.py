@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import SKILL_FILE
+from skillyard.model.unicode import composed
 from skillyard.runtime.messages import Call, Result
 from skillyard.runtime.transcript import Activated, Transcript
 

@@ -15,12 +15,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from skillyard.clients.spec import composed
 from skillyard.evals.reading import Fields, read_data, read_text
 from skillyard.evals.vocabulary import far_misses
 from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
+from skillyard.model.unicode import composed
 from skillyard.runtime.text import brief
 
 MAX_QUERIES = 10_000

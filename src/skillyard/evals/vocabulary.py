@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from skillyard.clients.spec import composed
 from skillyard.lint.similarity import terms
+from skillyard.model.unicode import composed
 
 _WORD = re.compile(r"[A-Za-z0-9À-ɏЀ-ӿ]+(?:['’._/][A-Za-z0-9]+)*|[가-힣]+|[\u3040-\u30ff\u3400-\u9fff]{1,2}")
 _ENGLISH_ENDING = re.compile(r"(?<=[a-z]{3})(?:['’]s|ing|ed|es|e|s)$")

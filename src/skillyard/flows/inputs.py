@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from skillyard.clients.spec import composed
 from skillyard.load.flow.file import INPUT_TYPES
 from skillyard.load.flow.shape import suggestion
 from skillyard.load.flow.types import Input
 from skillyard.model.errors import SkillyardError
+from skillyard.model.unicode import composed
 
 _FORMS = {
     "integer": "a whole number, such as 1200",

@@ -11,7 +11,6 @@ from collections.abc import Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from skillyard.clients.spec import composed
 from skillyard.flows.calls import Calls, HaltError, Run, Values
 from skillyard.flows.commands import command_line
 from skillyard.flows.drafting import agent_step, refine_step
@@ -21,6 +20,7 @@ from skillyard.flows.workshop import Command
 from skillyard.load.flow.templates import as_text, evaluate, render
 from skillyard.load.flow.types import ForEach, Route, Step, Vote
 from skillyard.model.errors import SkillyardError
+from skillyard.model.unicode import composed
 
 _COMMAND_SECONDS = 3600
 

@@ -10,7 +10,7 @@ from skillyard.clients import CLIENTS
 from skillyard.install.errors import RefusedError
 from skillyard.install.lock import SKILLS, Lock, is_plugin, name_of
 from skillyard.load.needs import Requirement
-from skillyard.ship.files import composed
+from skillyard.model.unicode import composed
 
 Chain = tuple[str, ...]
 _NPM_FORMS = (

@@ -21,7 +21,8 @@ from skillyard.install.tree import Layout, lay_out
 from skillyard.load.archive import MAX_UNPACKED_BYTES, ArchiveError, entries
 from skillyard.load.saving import replace_file
 from skillyard.model.errors import SkillyardError
-from skillyard.ship.files import composed, write_files
+from skillyard.model.unicode import composed
+from skillyard.ship.files import write_files
 
 _TIMEOUT_SECONDS = 60
 

@@ -23,7 +23,8 @@ from skillyard.install.wants import Wants, disagreements, edits, merged_sides, r
 from skillyard.install.writer import Write, Writer, fingerprint
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.ship.files import composed, write_files
+from skillyard.model.unicode import composed
+from skillyard.ship.files import write_files
 
 if TYPE_CHECKING:
     from skillyard.install.offers import Offer, Shelves

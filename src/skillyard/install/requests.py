@@ -17,7 +17,7 @@ from skillyard.install.proposal import Proposal
 from skillyard.install.source import Source, SourceKind, split_plugin, stored_source
 from skillyard.install.wants import Want, Wants, install_targets
 from skillyard.model.errors import SkillyardError
-from skillyard.ship.files import composed
+from skillyard.model.unicode import composed
 
 
 def add(

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE
-from skillyard.ship.files import composed
+from skillyard.model.unicode import composed
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 _URL = re.compile(r"([A-Za-z][\w+.-]*)://")

@@ -11,7 +11,8 @@ from skillyard.load.disk import Disk
 from skillyard.load.needs import read_needs
 from skillyard.load.plugin import read_marketplaces
 from skillyard.model.tree import SKILL_FILE
-from skillyard.ship.files import Tree, composed
+from skillyard.model.unicode import composed
+from skillyard.ship.files import Tree
 from skillyard.ship.source import reach
 
 

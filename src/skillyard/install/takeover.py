@@ -25,7 +25,8 @@ from skillyard.install.writer import fingerprint
 from skillyard.load.disk import Disk
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.ship.files import Files, composed, read_files
+from skillyard.model.unicode import composed
+from skillyard.ship.files import Files, read_files
 
 _FORMAT_VERSION = 1
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"  # in the order of JavaScript's `localeCompare`

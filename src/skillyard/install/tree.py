@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from skillyard.load.archive import Allowance, Entry
-from skillyard.ship.files import File, Files, composed
+from skillyard.model.unicode import composed
+from skillyard.ship.files import File, Files
 
 _SUBMODULE = 0o160000
 _MOST_HOPS = 16

@@ -16,7 +16,8 @@ from skillyard.install.source import Source, SourceKind, stored_source
 from skillyard.load.settings_file import FORMAT_VERSION, SourceTable, read_settings
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
-from skillyard.ship.files import composed, holds
+from skillyard.model.unicode import composed
+from skillyard.ship.files import holds
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from skillyard.clients import TARGETS
 from skillyard.clients.base import Cause, Client, Reading, Session
@@ -32,8 +33,7 @@ if TYPE_CHECKING:
 LOCK_KEY = "disable-model-invocation"
 
 
-@dataclass(eq=False, repr=False)
-class BundleSubject:
+class BundleSubject(Struct, eq=False, dict=True):
     bundle: Bundle
     disk: Disk
     env: Mapping[str, str]
@@ -201,8 +201,7 @@ class BundleSubject:
             yield SkillSubject(self, self.disk.read(skill.path), targets, chosen, skill=skill)
 
 
-@dataclass(eq=False, repr=False)
-class FlowSubject:
+class FlowSubject(Struct, eq=False, dict=True):
     document: Document
     targets: tuple[Client, ...] = ()
     """No client reads a flow."""
@@ -214,16 +213,15 @@ class FlowSubject:
         return list(read_flow(self.document).faults)
 
 
-@dataclass(eq=False, repr=False)
-class PromptSubject:
+class PromptSubject(Struct, eq=False, dict=True):
     """A Markdown file with frontmatter that a client loads."""
 
     owner: BundleSubject
     document: Document
     targets: tuple[Client, ...]
     targets_are_chosen: bool
-    kind: PartKind = field(default=PartKind.SKILL, kw_only=True)
-    has_loss: bool = field(default=False, kw_only=True)
+    kind: PartKind = PartKind.SKILL
+    has_loss: bool = False
     """A rule has already reported an error that keeps a target from reading the file as meant."""
 
     def read(self, client: Client, document: Document | None = None) -> Reading:
@@ -274,9 +272,8 @@ class PromptSubject:
         return list(dict.fromkeys([*self.failures(*causes), *(refusal(c) for c in self.targets if c.strict)]))
 
 
-@dataclass(eq=False, repr=False)
-class SkillSubject(PromptSubject):
-    skill: Skill = field(kw_only=True)
+class SkillSubject(PromptSubject, kw_only=True):
+    skill: Skill
 
     @cached_property
     def references(self) -> list[Document]:

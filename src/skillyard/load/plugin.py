@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.load.disk import Disk, is_within, normalized
 from skillyard.load.json_file import read_json

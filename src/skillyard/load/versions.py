@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from skillyard.model.regex import regex
 
@@ -11,8 +11,7 @@ _VERSION = regex(rf"[vV]?([0-9]{{1,15}}(?:\.[0-9]{{1,15}}){{0,2}})(?:-({_LABEL})
 PARTS = ("major", "minor", "patch")
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(Struct, frozen=True):
     numbers: tuple[int, ...]
     """Always three."""
     prerelease: str = ""

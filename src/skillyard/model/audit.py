@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+
+from msgspec import Struct
 
 from skillyard.model.diagnostic import Diagnostic
 
@@ -44,8 +45,7 @@ class Leg(StrEnum):
     WAY_OUT = "way-out"
 
 
-@dataclass(frozen=True, slots=True)
-class Fact:
+class Fact(Struct, frozen=True):
     """A capability or a leg, with the first place that shows it."""
 
     kind: Ability | Leg
@@ -54,16 +54,14 @@ class Fact:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     diagnostic: Diagnostic
     digest: str
     """Changes with the content of every file that the finding rests on."""
     accepted: bool = False
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Subject:
+class Subject(Struct, frozen=True, kw_only=True):
     path: Path
     kind: str
     verdict: Verdict = Verdict.CLEAR
@@ -73,8 +71,7 @@ class Subject:
     uninspected: tuple[tuple[Path, str], ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(Struct, frozen=True):
     """A skill or a server, and the legs that it brings to a combination."""
 
     name: str
@@ -82,14 +79,12 @@ class Member:
     legs: tuple[Leg, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Combination:
+class Combination(Struct, frozen=True):
     members: tuple[Member, ...]
     split: str
 
 
-@dataclass(frozen=True, slots=True)
-class AuditResult:
+class AuditResult(Struct, frozen=True):
     subjects: tuple[Subject, ...]
     combinations: tuple[Combination, ...]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct
@@ -50,8 +49,7 @@ class Limit(Struct, frozen=True):
         return self.used > self.limit
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Costs:
+class Costs(Struct, frozen=True, kw_only=True):
     """One plugin, project or set of bare skills."""
 
     name: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -28,15 +27,13 @@ class Effect(Struct, frozen=True):
     """The target loses or corrupts something, which makes the fault an error."""
 
 
-@dataclass(frozen=True, slots=True)
-class Fix:
+class Fix(Struct, frozen=True):
     edits: tuple[Edit, ...]
     safe: bool = False
     """The edits keep what the author meant, and grant nothing new."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Diagnostic:
+class Diagnostic(Struct, frozen=True, kw_only=True):
     rule: str
     severity: Severity
     message: str
@@ -63,8 +60,7 @@ class Change(Struct, frozen=True):
     after: bytes
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class CheckResult:
+class CheckResult(Struct, frozen=True, kw_only=True):
     diagnostics: tuple[Diagnostic, ...]
     skills: int
     others: Mapping[str, int]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -32,14 +31,13 @@ class Unread(Struct, frozen=True):
     """Completes "the file ...", as in "is a FIFO, not a regular file"."""
 
 
-@dataclass(frozen=True, eq=False)
-class Document:
+class Document(Struct, frozen=True, eq=False, dict=True):
     """The bytes of one file, or the reason that there are none."""
 
     path: Path
     data: bytes = b""
     unread: Unread | None = None
-    views: dict[object, Any] = field(default_factory=dict, repr=False)
+    views: dict[object, Any] = {}
     """What readers made of these bytes, so that none of them parses twice."""
 
     @cached_property
@@ -94,8 +92,7 @@ class Edit(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Location:
+class Location(Struct, frozen=True):
     """A span without its document. Lines and columns count characters from 1."""
 
     path: Path

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -20,8 +19,7 @@ class Absence(StrEnum):
     OVERFLOW = "overflow"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Listed:
+class Listed(Struct, frozen=True, kw_only=True):
     name: str
     description: str | None
     """None when only the name is sent."""
@@ -43,8 +41,7 @@ class Unlisted(Struct, frozen=True):
     """For a shadowed skill, the file that is listed in its place."""
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
+class Budget(Struct, frozen=True):
     limit: int
     used: int
     unit: str
@@ -52,8 +49,7 @@ class Budget:
     """What the listing would take with nothing dropped or cut."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Listing:
+class Listing(Struct, frozen=True, kw_only=True):
     client: str
     version: str
     text: str
@@ -71,8 +67,7 @@ class Listing:
         return [entry.path for entry in self.listed] + [entry.path for entry in self.unlisted]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Activation:
+class Activation(Struct, frozen=True, kw_only=True):
     """The text that a client gives its model when a skill is chosen."""
 
     client: str

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class OfferedTool:
+
+class OfferedTool(Struct, frozen=True):
     name: str
     description: str
     schema: dict[str, Any]
     tokens: int
 
 
-@dataclass(frozen=True, slots=True)
-class Advice:
+class Advice(Struct, frozen=True):
     rule: str
     tool: str | None
     """None where it is about the whole server."""
@@ -23,8 +22,7 @@ class Advice:
     remedy: str
 
 
-@dataclass(frozen=True, slots=True)
-class Probed:
+class Probed(Struct, frozen=True):
     name: str
     tools: tuple[OfferedTool, ...] = ()
     instruction_tokens: int = 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -86,8 +85,7 @@ class MarketplaceEntry(Struct, frozen=True):
         return entry
 
 
-@dataclass(frozen=True, slots=True)
-class Plugin:
+class Plugin(Struct, frozen=True):
     root: Path
     manifests: Mapping[ManifestFormat, JsonFile]
     entry: MarketplaceEntry | None = None
@@ -99,8 +97,7 @@ class Plugin:
         return [*manifests, self.entry.fields] if self.entry else manifests
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(Struct, frozen=True, dict=True):
     path: Path
     """The `SKILL.md`."""
     files: tuple[str, ...] = ()
@@ -136,8 +133,7 @@ class Skipped(Struct, frozen=True):
     unread: Unread
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Bundle:
+class Bundle(Struct, frozen=True, kw_only=True):
     """Skills that a client would list together. It is the unit of checking."""
 
     kind: Kind

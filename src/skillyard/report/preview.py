@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from click import style
+from msgspec.structs import asdict
 
 from skillyard.clients import TARGETS
 from skillyard.model.listing import Activation, Budget, Listed, Listing

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+
+from msgspec.structs import asdict
 
 from skillyard.model.probe import OfferedTool, Probed
 from skillyard.report.json_output import as_json

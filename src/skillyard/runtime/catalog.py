@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from skillyard.budget.tokens import estimate
-from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import PartKind
+from skillyard.model.unicode import composed
 from skillyard.runtime.entries import Entry
 from skillyard.runtime.library import Library
 

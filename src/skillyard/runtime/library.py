@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from skillyard.clients import CLIENT_FOLDERS
 from skillyard.clients.placement import bundle_name
-from skillyard.clients.spec import composed
 from skillyard.graph.launches import Launch, launches
 from skillyard.load.disk import Disk
 from skillyard.load.frontmatter import read_frontmatter
@@ -19,6 +20,7 @@ from skillyard.load.survey import SurveyOptions, given_folder, survey
 from skillyard.model.errors import NothingFoundError, SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import Bundle, Kind, PartKind
+from skillyard.model.unicode import composed
 from skillyard.runtime.entries import Entry, read_entry
 
 _SURVEY = SurveyOptions(CLIENT_FOLDERS, gitignore=False, confined=False)

@@ -12,8 +12,8 @@ from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
 
-from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
+from skillyard.model.unicode import composed
 
 SETTINGS = frozenset(
     {".git", ".skillyard", "skillyard.toml", "skillyard.lock", ".mcp.json", "opencode.json", "opencode.jsonc"}

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from skillyard.clients import spec
 from skillyard.model.errors import SkillyardError
+from skillyard.model.unicode import composed
 from skillyard.scaffold.words import Answers, Kind, Language, phrase, words
 
 LONGEST_ANSWER = 100_000
@@ -21,7 +22,7 @@ _JOINERS = "\u200c\u200d"  # part of emoji and of Persian spelling
 
 def plain(text: str) -> str:
     """Composed, with one kind of line end, and without the control and invisible characters that come with pasting."""
-    text = _LINE_END.sub("\n", re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", spec.composed(text)))
+    text = _LINE_END.sub("\n", re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", composed(text)))
     hidden = {char for char in set(text) - {*"\n\t", *_JOINERS} if unicodedata.category(char) in ("Cc", "Cf")}
     return text.translate(dict.fromkeys(map(ord, hidden))).strip()
 
@@ -45,7 +46,7 @@ def typed_answers(values: dict[str, Any], lang: Language) -> Answers:
 
 
 def slug(text: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", re.sub("['’]", "", spec.composed(text).lower())))
+    return "-".join(re.findall(r"[^\W_]+", re.sub("['’]", "", composed(text).lower())))
 
 
 def name_fault(name: str, kind: Kind, lang: Language) -> str | None:

@@ -8,11 +8,11 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from skillyard.clients.spec import composed
 from skillyard.load.disk import Disk, explain, is_folder
 from skillyard.load.survey import MAX_SKILL_FILES, NEVER_ENTERED
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE, PartKind
+from skillyard.model.unicode import composed
 from skillyard.runtime.entries import Entry, read_entry
 
 EVALS = "evals"

@@ -6,8 +6,8 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from skillyard.clients.spec import composed
 from skillyard.lint.similarity import terms
+from skillyard.model.unicode import composed
 from skillyard.runtime.entries import Entry
 
 _K1, _B = 1.2, 0.75

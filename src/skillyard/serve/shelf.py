@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillyard.clients.spec import composed
 from skillyard.load.survey import given_folder
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE, PartKind
+from skillyard.model.unicode import composed
 from skillyard.runtime.catalog import DEFAULT_BUDGET, Catalog
 from skillyard.runtime.entries import Entry
 from skillyard.runtime.library import load_skills

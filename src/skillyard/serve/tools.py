@@ -13,9 +13,9 @@ from mcp.types import ImageContent, ToolAnnotations
 from pydantic import Field
 
 from skillyard.clients.claude_code.body import shell_commands, with_arguments
-from skillyard.clients.spec import composed
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import SKILL_FILE
+from skillyard.model.unicode import composed
 from skillyard.runtime.entries import Entry
 from skillyard.serve.search import Index
 from skillyard.serve.shelf import Shelf

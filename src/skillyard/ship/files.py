@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import stat
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from skillyard.load.survey import NEVER_ENTERED
 from skillyard.model.document import Obstacle, Unread
 from skillyard.model.errors import SkillyardError
 from skillyard.model.tree import SKILL_FILE
+from skillyard.model.unicode import composed
 
 _MAX_TREE_ENTRIES = 200_000
 _CACHE = re.compile(
@@ -179,10 +179,6 @@ def is_workshop_file(name: str) -> bool:
 
 def holds(folder: str, name: str) -> bool:
     return not folder or name == folder or name.startswith(folder + "/")
-
-
-def composed(name: str) -> str:
-    return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def refuse_collisions(names: Iterable[str]) -> None:

@@ -17,7 +17,8 @@ from skillyard.load.survey import SurveyOptions, survey
 from skillyard.model.document import Document
 from skillyard.model.graph import EdgeKind
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, ManifestFormat
-from skillyard.ship.files import CACHE, File, Files, Tree, composed, is_workshop_file
+from skillyard.model.unicode import composed
+from skillyard.ship.files import CACHE, File, Files, Tree, is_workshop_file
 from skillyard.ship.header import document_of, port_lock, readable_everywhere
 from skillyard.ship.losses import Loss, merged, skill_losses
 from skillyard.ship.relocation import Relocation, Unit

@@ -22,7 +22,8 @@ from skillyard.load.survey import given_folder
 from skillyard.model.errors import NothingFoundError, SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.model.tree import SKILL_FILE, Bundle, Kind, ManifestFormat, Plugin
-from skillyard.ship.files import CACHE, IGNORED, Tree, composed, holds
+from skillyard.model.unicode import composed
+from skillyard.ship.files import CACHE, IGNORED, Tree, holds
 from skillyard.ship.git import Checkout
 from skillyard.ship.output import RECORD, packed_in
 from skillyard.ship.port import bundles_of

@@ -18,6 +18,7 @@ from skillyard.lint.wording import code, listed
 from skillyard.load.yaml_nodes import plain_or_quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.tree import Kind, PartKind
+from skillyard.model.unicode import composed
 
 _SHORT_KEY = 7
 _MOST_KEYS = 100  # more than this is data, and is not searched for slips
@@ -135,7 +136,7 @@ def missing_name(skill: SkillSubject) -> Iterator[Problem]:
     """
     if not lacks(skill, "name") or (inside := skill.frontmatter.inside) is None:
         return
-    line, field = f"name: {plain_or_quoted(spec.composed(skill.skill.folder.name))}", skill.fields.get("name")
+    line, field = f"name: {plain_or_quoted(composed(skill.skill.folder.name))}", skill.fields.get("name")
     if field:
         span, edit = field.key_span, skill.document.span(field.key_span.start, field.span.end).replace(line)
     else:

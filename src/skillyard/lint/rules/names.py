@@ -13,6 +13,7 @@ from skillyard.load.frontmatter import read_frontmatter
 from skillyard.load.yaml_nodes import plain_or_quoted
 from skillyard.model.diagnostic import Effect, Fix, Severity
 from skillyard.model.tree import SKILL_FILE, Kind
+from skillyard.model.unicode import composed
 
 
 def _name_fault(name: str) -> str | None:
@@ -22,7 +23,7 @@ def _name_fault(name: str) -> str | None:
 
 def _use_folder_name(skill: SkillSubject) -> Fix | None:
     """Unsafe, because other files may call the skill by its present name."""
-    folder = spec.composed(skill.skill.folder.name)
+    folder = composed(skill.skill.folder.name)
     return None if _name_fault(folder) else Fix((skill.fields["name"].span.replace(plain_or_quoted(folder)),))
 
 
@@ -56,7 +57,7 @@ def name_folder_mismatch(skill: SkillSubject) -> Iterator[Problem]:
     Composed and decomposed spellings (NFC and NFD) are the same name.
     """
     name, folder = skill.frontmatter.text("name"), skill.skill.folder.name
-    if not name or not name.strip() or spec.composed(name) == spec.composed(folder):
+    if not name or not name.strip() or composed(name) == composed(folder):
         return
     if skill.fields["name"].broken or (skill.skill.lies_in_client_folder and not skill.breach()):
         return
@@ -122,6 +123,6 @@ def name_collision(owner: BundleSubject) -> Iterator[Problem]:
         by_folder = "--" in name and not path.parent.name.isascii()
         remedy = "Give the folders ASCII names; `name` may stay as it is." if by_folder else "Rename one of them."
         command, skill = sorted((path, other), key=lambda each: each.name == SKILL_FILE)
-        is_read = spec.composed(f"{skill.parent.name}/{skill.name}") in spec.composed(owner.disk.read(command).text)
+        is_read = composed(f"{skill.parent.name}/{skill.name}") in composed(owner.disk.read(command).text)
         severity = Severity.WARNING if is_read and command.name != SKILL_FILE == skill.name else None
         yield Problem(message, field.span if field else owner.start_of(path), remedy, effects, severity=severity)

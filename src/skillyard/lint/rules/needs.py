@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
-from skillyard.clients.spec import composed
 from skillyard.graph.needs import foreign_plugins, interpreters_used, servers_called, skills_needed
 from skillyard.graph.passage import Passage
 from skillyard.lint.rule import Problem, rule
@@ -21,6 +20,7 @@ from skillyard.load.yaml_nodes import Mapping
 from skillyard.model.diagnostic import Severity
 from skillyard.model.document import Span
 from skillyard.model.tree import Kind, ManifestFormat
+from skillyard.model.unicode import composed
 
 _KEYS = frozenset(needs.KEYS)
 
