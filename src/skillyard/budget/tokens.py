@@ -22,9 +22,9 @@ _CLASSES = {
     "H": "[\xea-\xed]",  # Hangul
     "C": "[\xe3-\xff]",  # Han and kana
 }
-_TABLE = bytes(
-    ord(next((name for name, chars in _CLASSES.items() if re.match(chars, chr(byte))), "?")) for byte in range(256)
-)
+_BYTES = bytes(range(256)).decode("latin-1")
+_CLASS_OF = {byte: name for name, chars in reversed(_CLASSES.items()) for byte in re.findall(chars, _BYTES)}
+_TABLE = "".join(_CLASS_OF.get(byte, "?") for byte in _BYTES).encode()
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 # Tokens for each occurrence of a run of classes. `python -m bench.tokens --fit` fits these to o200k.

@@ -25,7 +25,7 @@ _FILLER = frozenset(_FILLER_WORDS.split())
 @lru_cache(maxsize=512)  # two rules ask about each description
 def terms(text: str) -> Counter[str]:
     """Words, and pairs of characters for scripts whose words carry particles or have no spaces."""
-    if text.isascii():  # which spares compiling the classes of other scripts
+    if max(text, default="") < "\u3040":  # which spares compiling the classes of other scripts
         found = re.findall(_LATIN_WORD, text.lower())
     else:
         found = []
