@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +16,7 @@ from skillyard.install.source import Source, SourceKind, stored_source
 from skillyard.install.tree import name_faults
 from skillyard.load.disk import Disk
 from skillyard.load.settings_file import has_conflict
+from skillyard.load.toml_file import read_toml
 from skillyard.model.document import Obstacle
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
@@ -131,10 +131,10 @@ def read_sides(path: Path) -> list[Lock]:
         return [_parsed(side) for side in _sides(text)] if has_conflict(text) else [_parsed(text)]
     except UnicodeDecodeError:
         raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
-    except (SkillyardError, msgspec.ValidationError, ValueError, RecursionError) as error:
+    except (SkillyardError, ValueError) as error:
         if has_conflict(document.text):
             raise SkillyardError(f"{name} has a merge conflict; take either side, and run `skillyard sync`") from None
-        raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None
+        raise SkillyardError(f"{name}: {error}") from None
 
 
 def _sides(text: str) -> list[str]:
@@ -150,10 +150,7 @@ def _sides(text: str) -> list[str]:
 
 
 def _parsed(text: str) -> Lock:
-    values = tomllib.loads(text)
-    if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
-        raise SkillyardError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
-    file = msgspec.convert(values, _File)
+    file = read_toml(text, _File, FORMAT_VERSION)
     groups = ((SKILLS, file.skills), (PLUGINS, file.plugins))
     keyed = ((f"{kind}/{name}", package) for kind, group in groups for name, package in group.items())
     return {key: _checked(key, package) for key, package in keyed}

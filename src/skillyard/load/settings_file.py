@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import tomllib
 from pathlib import Path
 
 import msgspec
 
 from skillyard.load.disk import Disk
+from skillyard.load.toml_file import read_toml
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 
@@ -63,13 +63,10 @@ def read_settings(path: Path) -> SettingsFile:
     if document.unread:
         raise SkillyardError(f"{name} {document.unread.reason}")
     try:
-        values = tomllib.loads(document.data.decode("utf-8-sig"))
-        if isinstance(version := values.get("version"), int) and version != FORMAT_VERSION:
-            raise SkillyardError(f"{name} has format version {version}, and this release reads {FORMAT_VERSION}")
-        return msgspec.convert(values, SettingsFile)
+        return read_toml(document.data.decode("utf-8-sig"), SettingsFile, FORMAT_VERSION)
     except UnicodeDecodeError:
         raise SkillyardError(f"{name} is not UTF-8; save it as UTF-8") from None
-    except (msgspec.ValidationError, ValueError, RecursionError) as error:
+    except ValueError as error:
         if has_conflict(document.text):
             raise SkillyardError(f"{name} has a merge conflict; keep the entries that you want of both sides") from None
-        raise SkillyardError(f"{name}: {str(error).replace('`$.', '`')}") from None
+        raise SkillyardError(f"{name}: {error}") from None

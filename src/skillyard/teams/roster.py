@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import tomllib
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ from msgspec.structs import replace
 
 from skillyard.load.disk import Disk
 from skillyard.load.saving import replace_file
+from skillyard.load.toml_file import read_toml
 from skillyard.model.errors import SkillyardError
 from skillyard.model.paths import display_path
 from skillyard.runtime.rules import OUTBOUND
@@ -22,12 +21,6 @@ from skillyard.teams.archetypes import ARCHETYPES, LEADER
 VERSION = 1
 LONGEST_NAME = 64
 READING, WRITING, GRANTABLE = ("Read", "Glob", "Grep"), ("Write", "Edit"), ("Bash", "WebFetch", "WebSearch")
-_CAUSES = (
-    (r"\A\s*```", "remove the Markdown fence"),
-    (r"(?m)^[^\"'\n]*[“‘]", "replace the curly quotes with straight ones"),
-    (r"(?m)^[^\"'#\n]*[\xa0\u3000]", "replace the no-break or wide spaces with plain ones"),
-    (r"(?m)^members:", "write it as [[members]] tables, and not as YAML"),
-)
 
 
 class Card(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -123,14 +116,9 @@ def read_text(path: Path) -> str:
 def read_roster(path: Path) -> Roster:
     name, text = display_path(path), read_text(path)
     try:
-        values = tomllib.loads(text)
-        if str(version := values.get("version", VERSION)) != str(VERSION):
-            raise SkillyardError(f"{name} has format version {version}, and this release reads {VERSION}")
-        return msgspec.convert(values, Roster, strict=False).tidied()
-    except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        signs = _CAUSES if isinstance(error, tomllib.TOMLDecodeError) else ()
-        advice = next((f"; {cause}" for sign, cause in signs if re.search(sign, text)), "")
-        raise SkillyardError(f"{name} is not a roster in TOML: {str(error).replace('`$.', '`')}{advice}") from None
+        return read_toml(text, Roster, VERSION).tidied()
+    except ValueError as error:
+        raise SkillyardError(f"{name}: {error}") from None
 
 
 def write_roster(roster: Roster, path: Path) -> None:

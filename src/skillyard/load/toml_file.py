@@ -1,0 +1,41 @@
+"""Our own TOML formats, with faults that are named in the terms of whoever typed the file."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from typing import TypeVar
+
+import msgspec
+
+_T = TypeVar("_T")
+# What the line at fault may hold, and the cause that this points to.
+_CAUSES = (
+    (r"^\s*```", "remove the Markdown fence around it"),
+    (r"\r(?!$)", "its lines end in a bare carriage return; save it with LF or CRLF"),
+    (r"[=\[,]\s*[“”‘’]|^\s*[“‘]", "write straight quotes in place of the curly quotes"),
+    (r'^[^"#]*[\xa0\u2000-\u200b\u3000]', "the line has a no-break, wide or invisible space; type a plain one"),
+    (r'"[^"]*\\', "write `/` in a path, or double each backslash"),
+    (r"^\s*(?:- )?[\w-]+:(?: |$)", "this looks like YAML; TOML has `key = value`"),
+    (r"=\s*(?:True|False|TRUE|FALSE)\b", "write `true` and `false` in small letters"),
+    (r"=\s*\[?\s*(?!true|false)[^\W\d]", "put text in double quotes"),
+)
+
+
+def read_toml(text: str, kind: type[_T], version: int) -> _T:
+    """Raises `ValueError` with the reason, which follows the file's name and a colon."""
+    try:
+        values = tomllib.loads(text)
+        if str(found := values.get("version", version)) != str(version):
+            raise ValueError(f"it has format version {found!r}, and this release reads {version}")
+        return msgspec.convert(values, kind, strict=False)
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{error}{_cause(text, str(error))}") from None
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise ValueError(str(error).replace("`$.", "`")) from None
+
+
+def _cause(text: str, complaint: str) -> str:
+    number = re.search(r"at line (\d+)", complaint)  # before Python 3.14 only the message has it
+    line = text.split("\n")[int(number[1]) - 1 if number else -1][:1000]
+    return next((f"; {cause}" for sign, cause in _CAUSES if re.search(sign, line)), "")
