@@ -54,12 +54,12 @@ def _newest(
     return tuple(found)
 
 
-def _start(record: Path) -> str:
-    """Its name, unless that is the user's."""
-    if re.match(r"\d{8}-\d{6}", record.name):
-        return record.name
+def _start(record: Path) -> tuple[str, float]:
+    """The second in its name, unless that is the user's. Within one second, the disk tells the order."""
     plan = record / "plan.json"
-    return f"{datetime.fromtimestamp(os.lstat(plan if os.path.lexists(plan) else record).st_mtime):%Y%m%d-%H%M%S}"
+    written = os.lstat(plan if os.path.lexists(plan) else record).st_mtime
+    named = re.match(r"\d{8}-\d{6}", record.name)
+    return named[0] if named else f"{datetime.fromtimestamp(written):%Y%m%d-%H%M%S}", written
 
 
 def _read_run(state: State, path: Path) -> Run | None:

@@ -11,6 +11,7 @@ from skillyard.model.tree import JsonFile, SyntaxFault
 _STRING_OR_EXTRA = regex(
     r'"(?:[^"\\\n]|\\.)*+"?|(//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=(?:\s|//[^\n]*+)*+[\]}]))',
 )
+_TRAILING_COMMA = regex(r",\s*+(?=[\]}])")
 
 
 def read_json(document: Document, *, comments: bool = False) -> JsonFile:
@@ -29,7 +30,9 @@ def _parse(document: Document, comments: bool) -> JsonFile:
     try:
         return JsonFile(document, json.loads(text))
     except json.JSONDecodeError as error:
-        return JsonFile(document, fault=SyntaxFault(error.msg, error.pos))
+        # Python 3.13 points at a trailing comma, and earlier versions at the bracket after it.
+        comma = _TRAILING_COMMA.match(text, error.pos)
+        return JsonFile(document, fault=SyntaxFault(error.msg, comma.end() if comma else error.pos))
     except RecursionError:
         return JsonFile(document, fault=SyntaxFault("Nested too deeply", 0))
     except ValueError:
