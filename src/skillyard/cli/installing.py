@@ -67,10 +67,6 @@ def scope_of(*, is_global: bool, only_reads: bool = False) -> Iterator[Scope]:
             yield scope
     except RefusedError as error:
         raise click.ClickException(printable(str(error))) from None
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise SkillyardError(f"{error.filename or 'a file'}: {error.strerror or error}") from None
 
 
 def carry_out(options: Options, propose: Callable[[Installer], Proposal]) -> None:
